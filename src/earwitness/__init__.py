@@ -1,0 +1,1 @@
+"""Audio deepfake forensics that shows its evidence."""

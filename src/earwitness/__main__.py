@@ -1,0 +1,6 @@
+"""``python -m earwitness``."""
+
+from earwitness.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Errors, optional extras, safe files and tolerant tables."""

@@ -1,0 +1,50 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from earwitness.report.table import Table
+
+SOME_FAILED = 1
+COULD_NOT_START = 2
+
+
+def show(text: str) -> None:
+    """Print a result."""
+    typer.echo(text)
+
+
+def show_json(document: Any) -> None:
+    """Print a result as one line of strict JSON."""
+    import msgspec
+
+    typer.echo(msgspec.json.encode(document))
+
+
+def show_tables(tables: Iterable["Table"]) -> None:
+    show("\n\n".join(table.text() for table in tables))
+
+
+def tell(message: str) -> None:
+    """Print anything that is not a result."""
+    typer.echo(message, err=True)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a ``(done, total)`` hook that draws a bar when standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

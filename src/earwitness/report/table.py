@@ -1,0 +1,92 @@
+"""The one table type, and its forms: plain text, Markdown and LaTeX."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+MISSING = "–"
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "–": "--",
+    "Δ": r"$\Delta$",
+    "±": r"$\pm$",
+    "<": "$<$",
+    ">": "$>$",
+} | {character: "\\" + character for character in "&%$#_{}"}
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Formatted cells. The first ``text_columns`` are set flush left, and the rest flush right."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    text_columns: int = 1
+
+    def text(self) -> str:
+        """Aligned columns for a terminal. Cells are never cut."""
+        grid = [self.columns, *self.rows]
+        widths = [max(len(row[index]) for row in grid) for index in range(len(self.columns))]
+        grid.insert(1, ["-" * width for width in widths])
+        lines = [
+            "  ".join(
+                cell.ljust(width) if index < self.text_columns else cell.rjust(width)
+                for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+            ).rstrip()
+            for row in grid
+        ]
+        notes = [textwrap.fill(note, 100, subsequent_indent="  ") for note in self.notes]
+        return "\n".join(filter(None, [self.title, *lines, *notes]))
+
+    def markdown(self) -> str:
+        """A GitHub table under a bold title."""
+        rule = ["---" if flush == "l" else "---:" for flush in self._alignment()]
+        lines = [
+            "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+            for row in [self.columns, rule, *self.rows]
+        ]
+        return "\n\n".join([f"**{self.title}**", "\n".join(lines), *self.notes])
+
+    def latex(self) -> str:
+        """A floating table for the ``booktabs`` package, with the notes in its caption."""
+        header, *rows = (
+            " & ".join(map(_escape_latex, row)) + r" \\" for row in [self.columns, *self.rows]
+        )
+        caption = _escape_latex(" ".join([f"{self.title}.", *self.notes]))
+        return "\n".join(
+            [
+                r"\begin{table}",
+                r"\centering",
+                rf"\caption{{{caption}}}",
+                rf"\begin{{tabular}}{{{self._alignment()}}}",
+                r"\toprule",
+                header,
+                r"\midrule",
+                *rows,
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{table}",
+            ]
+        )
+
+    def _alignment(self) -> str:
+        return ("l" * self.text_columns).ljust(len(self.columns), "r")
+
+
+def _escape_latex(text: str) -> str:
+    return re.sub(r".", lambda match: _LATEX.get(match[0], match[0]), text)
+
+
+def percent(rate: float | None, decimals: int = 2) -> str:
+    """A fraction as a percentage, or a dash where it is undefined.
+
+    >>> percent(0.010601, 4)
+    '1.0601%'
+    """
+    return MISSING if rate is None else f"{100 * rate:.{decimals}f}%"
