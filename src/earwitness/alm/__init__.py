@@ -1,0 +1,5 @@
+"""One protocol over audio language models. Importing this loads no torch or SDK."""
+
+from earwitness.alm.protocol import Audio, Model, Reply, Request, Status, Turn, Usage
+
+__all__ = ["Audio", "Model", "Reply", "Request", "Status", "Turn", "Usage"]

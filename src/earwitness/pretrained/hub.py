@@ -1,0 +1,84 @@
+"""Downloads from the Hugging Face hub, and its failures put in one line."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from earwitness.base.errors import BackendError, EarwitnessError, InputError
+from earwitness.base.extras import require
+
+
+def dataset_snapshot(repo_id: str, *, allow_patterns: Sequence[str]) -> Path:
+    """A cached folder that holds the files of a hub data set which match the glob patterns.
+
+    Files already in the cache are not fetched again, and serve when the hub cannot be reached.
+    The folder may also hold files that an earlier call asked for.
+    """
+    require("hub", "huggingface_hub", purpose="Downloading a data set")
+    from huggingface_hub import snapshot_download
+
+    try:
+        with progress_on_terminal_only():
+            folder = Path(
+                snapshot_download(repo_id, repo_type="dataset", allow_patterns=list(allow_patterns))
+            )
+    except Exception as error:
+        raise explain(error, source=repo_id, what="data set") from error
+    if not folder.is_dir():
+        raise InputError(f"data set {repo_id} has no file that matches {', '.join(allow_patterns)}")
+    return folder
+
+
+@contextmanager
+def progress_on_terminal_only() -> Iterator[None]:
+    """Keep the hub's progress bars out of logs and pipes."""
+    from huggingface_hub import constants, utils
+
+    users_choice = constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
+    if users_choice or sys.stderr.isatty() or utils.are_progress_bars_disabled():
+        yield
+        return
+    utils.disable_progress_bars()
+    try:
+        yield
+    finally:
+        utils.enable_progress_bars()
+
+
+def explain(error: BaseException, *, source: str, what: str) -> EarwitnessError:
+    """The error to show for a failure to fetch or load ``source``, a hub id or a folder."""
+    from huggingface_hub import errors
+
+    causes = list(_causes(error))
+
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    if caused_by(errors.GatedRepoError):
+        return BackendError(
+            f"{what} {source} is gated; accept its terms on the hub, then run: hf auth login"
+        )
+    if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError):
+        return InputError(
+            f"{source} is neither a folder nor a {what} on the hub; "
+            "check the name, or run `hf auth login` if it is private"
+        )
+    if caused_by(errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
+        return BackendError(
+            f"{what} {source} is not in the cache, and the hub cannot be reached or refused it; "
+            "check the connection, or give a folder that holds it"
+        )
+    return BackendError(f"cannot load {what} {source}: {first_line(error)}")
+
+
+def first_line(error: BaseException) -> str:
+    """The start of a library's message, or the exception's name where it has none."""
+    lines = str(error).strip().splitlines()
+    return lines[0].strip() if lines else type(error).__name__
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
