@@ -1,0 +1,78 @@
+"""The one way in: a path, bytes or an array becomes a `Recording`."""
+
+import io
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earwitness.audio.conform import Conformer
+from earwitness.audio.recording import Recording
+from earwitness.base.errors import AudioError, InputError
+
+AudioSource: TypeAlias = str | os.PathLike[str] | bytes | Recording | ArrayLike
+
+_MOST_CHANNELS = 64
+
+
+def load_audio(source: AudioSource, *, sample_rate: int | None = None) -> Recording:
+    """Decode to mono float32 at 16 kHz. Equal bytes give equal samples, whatever the route.
+
+    Parameters
+    ----------
+    source
+        A path, the bytes of an audio or video file, or samples. Samples are floats with full
+        scale 1, or 8, 16 or 32-bit PCM. Of two axes, the shorter one holds the channels.
+    sample_rate
+        Required with samples, and refused with a file, which states its own.
+
+    Raises
+    ------
+    AudioError
+        If the audio is missing, empty, damaged, not finite, or not audio at all.
+
+    Examples
+    --------
+    >>> load_audio(np.zeros((2, 48_000)), sample_rate=48_000).duration_s
+    1.0
+    """
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Recording):
+        if sample_rate is None:
+            raise InputError("samples need their sample_rate")
+        return _from_array(source, sample_rate)
+    if sample_rate is not None:
+        raise InputError("sample_rate goes with samples only; a file states its own")
+    if isinstance(source, Recording):
+        return source
+
+    from earwitness.audio.container import decode_file
+
+    if not isinstance(source, str | os.PathLike):
+        return decode_file(io.BytesIO(source))
+    try:
+        with Path(source).open("rb") as file:
+            return decode_file(file if file.seekable() else io.BytesIO(file.read()))
+    except OSError as error:
+        raise unreadable(error) from error
+
+
+def unreadable(error: OSError) -> AudioError:
+    """The error to record for an audio file that the system would not let us read."""
+    return AudioError(f"cannot read the file: {(error.strerror or str(error)).lower()}")
+
+
+def _from_array(samples: ArrayLike, sample_rate: int) -> Recording:
+    array = np.asarray(samples)
+    if array.dtype.kind != "f" and array.dtype not in (np.uint8, np.int8, np.int16, np.int32):
+        raise InputError(f"samples must be floats, or 8, 16 or 32-bit PCM, not {array.dtype}")
+    if array.ndim == 1:
+        array = array[np.newaxis]
+    elif array.ndim != 2 or min(array.shape) > _MOST_CHANNELS:
+        raise InputError(f"samples of shape {array.shape} are not one recording")
+    elif array.shape[0] > array.shape[1]:
+        array = array.T
+    conformer = Conformer()
+    conformer.add(array, sample_rate)
+    return conformer.finish(container=None, codec=None, lossy=False)
