@@ -1,0 +1,188 @@
+"""Splitting delimited text into columns. Use it through `earwitness.base.tables`."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from statistics import mode
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from earwitness.base.errors import InputError
+
+_SPACE = " "
+# Rarest first: a semicolon file holds commas in its numbers, and any file may hold spaces.
+_DELIMITERS = ("\t", ";", "|", ",", _SPACE)
+_SAMPLE_ROWS = 50
+_DECIMAL_COMMA = re.compile(r"(?<=\s)[-+−]?\d+,\d+(?=[eE\s]|$)")
+
+_Rows = tuple[list[pa.Array], NDArray[np.int64]]
+
+
+@dataclass(frozen=True, slots=True)
+class Cells:
+    """Columns of text. The table, with its header if it has one, starts at ``first_line``."""
+
+    header: list[str]
+    columns: list[pa.Array]
+    lines: NDArray[np.int64]
+    first_line: int
+    has_title: bool
+
+
+class _Shape(NamedTuple):
+    delimiter: str
+    width: int
+    header: list[str]
+    start: int
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def tidy_cells(cells: pa.Array) -> pa.Array:
+    """Trim cells, and make the empty ones null."""
+    cells = pc.utf8_trim_whitespace(cells)
+    empty = pc.equal(cells, "")
+    return pc.if_else(empty, None, cells) if empty.true_count else cells
+
+
+def split_table(path: Path, text: str, *, known: Collection[str]) -> Cells:
+    """Find the delimiter and the header of ``text``, and split the rows that are not blank."""
+    sample = list(islice(re.finditer(r"(?m)^.*[^\s,;].*$", text), _SAMPLE_ROWS))
+    if not sample:
+        raise InputError(f"{path} has no rows")
+    top = [match[0] for match in sample]
+    shape = _find_header(top, set(map(name_key, known))) or _without_header(top)
+    first = sample[shape.start]
+    first_line = text.count("\n", 0, first.start()) + 1
+    body = text[first.end() + 1 if shape.header else first.start() :].rstrip("\n")
+    if shape.delimiter == _SPACE:
+        body = _single_spaced(body)
+    body_line = first_line + bool(shape.header)
+    columns, lines = _split_regular(body, shape, body_line) or _split_any(
+        path, body, shape, body_line
+    )
+    columns = [tidy_cells(column) for column in columns]
+    if all(column.null_count for column in columns):
+        filled = reduce(pc.or_, (column.is_valid() for column in columns))
+        columns = [column.filter(filled) for column in columns]
+        lines = lines[filled.to_numpy(zero_copy_only=False)]
+    return Cells(shape.header, columns, lines, first_line, has_title=shape.start > 0)
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of a line, up to the last that is not empty."""
+    if delimiter == _SPACE:
+        line = " ".join(line.split())
+    return _without_empty_end(next(_reader([line[: csv.field_size_limit()]], delimiter)))
+
+
+def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
+    return csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=delimiter != _SPACE, strict=strict
+    )
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _find_header(top: Sequence[str], known: set[str]) -> _Shape | None:
+    """The row with most known names. A title can hold one too, but does not fit the rows."""
+    best, best_rank = None, (0, False, False)
+    for delimiter in _DELIMITERS:
+        rows = [_split_line(line, delimiter) for line in top]
+        for start, row in enumerate(rows):
+            names = len(known.intersection(map(name_key, row)))
+            if not names:
+                continue
+            fits = mode(map(len, rows[start + 1 :] or [row])) == len(row)
+            if len(row) == 1:
+                fits = all(len(_split_line(top[-1], other)) <= 1 for other in _DELIMITERS[:-1])
+            if not fits and (len(row) == 1 or (delimiter == _SPACE and names == 1)):
+                continue
+            if (rank := (names, len(row) > 1, fits)) > best_rank:
+                best, best_rank = _Shape(delimiter, len(row), row, start), rank
+    return best
+
+
+def _without_header(top: Sequence[str]) -> _Shape:
+    start = next((index for index, line in enumerate(top) if not line.startswith("#")), 0)
+    rows = top[start:]
+    plain = [_DECIMAL_COMMA.sub("0", row) for row in rows]
+    for delimiter in _DELIMITERS[:-1]:
+        widths = [len(_split_line(row, delimiter)) for row in plain]
+        if mode(widths) > 1 and (delimiter != "\t" or min(widths) > 1):
+            width = mode(len(_split_line(row, delimiter)) for row in rows)
+            return _Shape(delimiter, width, [], start)
+    return _Shape(_SPACE, mode(len(_split_line(row, _SPACE)) for row in rows) or 1, [], start)
+
+
+def _single_spaced(body: str) -> str:
+    flat = f" {body} ".replace("\n", " ")
+    if flat.isascii() and "\t" not in flat and "  " not in flat:
+        return body
+    return "\n".join([" ".join(line.split()) for line in body.split("\n")])
+
+
+def _split_regular(body: str, shape: _Shape, first_line: int) -> _Rows | None:
+    """The fast path, for text in which each line is one row of the expected width."""
+    if f'{shape.delimiter} "' in body:
+        return None
+    names = [str(position) for position in range(shape.width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(f"{body}\n".encode()),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=shape.delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != body.count("\n") + 1:
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    return columns, np.arange(first_line, first_line + len(table))
+
+
+def _split_any(path: Path, body: str, shape: _Shape, first_line: int) -> _Rows:
+    """The slow path, which knows the line of each row however the rows are written."""
+    # Spreadsheets leave out empty cells at the end of a row; elsewhere a short row is damage.
+    fewest = 1 if shape.header and shape.delimiter != _SPACE else shape.width
+    reader = _reader(io.StringIO(body), shape.delimiter, strict=True)
+    rows, lines, line = [], [], first_line
+    try:
+        for written in reader:
+            if row := _without_empty_end(written):
+                if not fewest <= len(row) <= shape.width:
+                    raise InputError(f"{path}, line {line}: {_width_fault(len(row), shape)}")
+                rows.append(row + [""] * (shape.width - len(row)))
+                lines.append(line)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a quotation mark is not closed at the end of its cell; "
+            'close it, and write a quotation mark inside a cell as ""'
+        ) from error
+    columns = [pa.array([row[index] for row in rows], pa.string()) for index in range(shape.width)]
+    return columns, np.array(lines, dtype=np.int64)
+
+
+def _width_fault(width: int, shape: _Shape) -> str:
+    others = "the header has" if shape.header else "other rows have"
+    advice = "quote any cell that holds the separator" if width > shape.width else "complete it"
+    return f"the row has {width} fields, and {others} {shape.width}; {advice}, or remove the row"

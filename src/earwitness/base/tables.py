@@ -1,0 +1,239 @@
+"""The one reader of users' tables: delimited text, JSON Lines, a JSON list, or Parquet."""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from earwitness.base.delimited import name_key, split_table, tidy_cells
+from earwitness.base.errors import InputError
+from earwitness.base.files import decode_text
+
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """The cells of a table as text, and where in the file each row came from.
+
+    Attributes
+    ----------
+    columns
+        Arrow string arrays, in the file's order. Cells are trimmed, and empty ones are null.
+        Names are in lower case with underscores (``CM-Score`` becomes ``cm_score``). Without
+        a header they are positions: ``"1"``, ``"2"`` and so on.
+    lines
+        For each row, its line (or its row, as ``unit`` says) in the file, counting from 1.
+    notes
+        What was skipped, to pass on to the user.
+    """
+
+    path: Path
+    columns: Mapping[str, pa.Array]
+    lines: NDArray[np.int64]
+    has_header: bool = True
+    unit: str = "line"
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        """The start of a message about a row, such as ``key.txt, line 14``."""
+        return f"{self.path}, {self.unit} {self.lines[row]}"
+
+    def find(self, *names: str) -> str | None:
+        """The column that has the earliest of ``names``, ignoring case and punctuation."""
+        present = {name_key(name): name for name in self.columns}
+        return next((present[key] for key in map(name_key, names) if key in present), None)
+
+    def text(self, name: str) -> pa.Array:
+        """A column in which no cell may be empty."""
+        cells = self.columns[name]
+        if cells.null_count:
+            raise InputError(
+                f"{self.place(first_true(cells.is_null()))}: column {name} is empty; "
+                "fill it in or remove the row"
+            )
+        return cells
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A column of numbers with decimal points or decimal commas. Empty cells become NaN.
+
+        ``nan`` and ``inf`` are read as written, and are the caller's to refuse.
+        """
+        cells = self.columns[name]
+        try:
+            values = cells.cast(pa.float64())
+        except pa.ArrowInvalid:
+            values = self._respell_numbers(name).cast(pa.float64())
+        return np.array(values.to_numpy(zero_copy_only=False), dtype=np.float64)
+
+    def _respell_numbers(self, name: str) -> pa.Array:
+        cells = self.columns[name]
+        plain = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
+        faults = pc.invert(pc.match_substring_regex(plain, _NUMBER))
+        advice = "is not a number; write it like -1234.5"
+        if not faults.true_count:
+            faults = pc.match_substring(cells, ",")
+            if pc.match_substring(cells, ".").true_count:
+                advice = "has a comma, and other rows have a decimal point; use one or the other"
+            elif faults.true_count == pc.match_substring_regex(cells, _THOUSANDS).true_count:
+                advice = "could hold a decimal comma or a thousands comma; use decimal points"
+            else:
+                return plain
+        if faults.true_count:
+            row = first_true(faults)
+            raise InputError(f'{self.place(row)}: "{cells[row]}" in column {name} {advice}')
+        return plain
+
+
+def first_true(mask: pa.Array) -> int:
+    """The first row at which a Boolean array is true, or -1."""
+    return int(pc.index(mask, True).as_py())
+
+
+def read_table(path: Path, *, header: Collection[str] = ()) -> Sheet:
+    """Read a table as people save it. The format is told from the content.
+
+    Parameters
+    ----------
+    header
+        Column names that the caller knows. In delimited text, the header is the row near the
+        top that holds most of them, and anything above it is a title. Where no row holds one,
+        the table has no header.
+    """
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if content.startswith(b"PAR1"):
+        sheet = _read_parquet(path, content)
+    else:
+        text = _decode(path, content)
+        if re.match(r'\s*(\[\s*)?\{\s*"', text):
+            sheet = _read_json(path, text)
+        else:
+            sheet = _read_delimited(path, text, header)
+    if not len(sheet):
+        raise InputError(f"{path} has no rows")
+    return sheet
+
+
+def _decode(path: Path, content: bytes) -> str:
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise InputError(f"{path} is a workbook or an archive; save it as CSV, or unpack it")
+    try:
+        text = decode_text(content)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text; save the table as UTF-8") from error
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text; save the table as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _read_delimited(path: Path, text: str, header: Collection[str]) -> Sheet:
+    cells = split_table(path, text, known=header)
+    names = cells.header or [""] * len(cells.columns)
+    notes = [f"{path.name}: skipped the text above line {cells.first_line}"] * cells.has_title
+    return Sheet(
+        path,
+        _name_columns(path, names, cells.columns),
+        cells.lines,
+        has_header=bool(cells.header),
+        notes=tuple(notes),
+    )
+
+
+def _read_parquet(path: Path, content: bytes) -> Sheet:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(content)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is not a whole Parquet file: {error}") from error
+    binary = [field.name for field in table.schema if _holds_bytes(field.type)]
+    table = table.drop_columns(binary)
+    columns = [_as_text(column.combine_chunks()) for column in table.columns]
+    return Sheet(
+        path,
+        _name_columns(path, table.column_names, columns),
+        np.arange(1, len(table) + 1),
+        unit="row",
+        notes=tuple(f"{path.name}: skipped column {name}, which holds bytes" for name in binary),
+    )
+
+
+def _holds_bytes(kind: pa.DataType) -> bool:
+    inner = (kind.field(index).type for index in range(kind.num_fields))
+    return kind in (pa.binary(), pa.large_binary()) or any(map(_holds_bytes, inner))
+
+
+def _read_json(path: Path, text: str) -> Sheet:
+    if re.match(r"\s*\[", text):
+        unit, records = "item", _parse_json(path, text, line=1)
+        lines = list(range(1, len(records) + 1))
+    else:
+        rows = text.split("\n")
+        unit, lines = "line", [number for number, row in enumerate(rows, 1) if row.strip()]
+        records = [_parse_json(path, rows[number - 1], line=number) for number in lines]
+    names: dict[str, Any] = {}
+    for number, record in zip(lines, records, strict=True):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, {unit} {number}: expected a JSON object in braces")
+        names |= record
+    columns = [_values_as_text([record.get(name) for record in records]) for name in names]
+    return Sheet(path, _name_columns(path, list(names), columns), np.array(lines), unit=unit)
+
+
+def _parse_json(path: Path, text: str, *, line: int) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        pass  # Python writes NaN and Infinity, which only its own, slower parser reads.
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {line + error.lineno - 1}: not JSON ({error.msg}); "
+            "expected one object on each line, or one list of objects"
+        ) from error
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_nested(column.type):
+        return _values_as_text(column.to_pylist())
+    return tidy_cells(column.cast(pa.string()))
+
+
+def _values_as_text(values: list[Any]) -> pa.Array:
+    """Lists, objects and values of mixed types become their JSON text."""
+    if set(map(type, values)) - {type(None)} in ({str}, {float}):
+        return _as_text(pa.array(values))
+    texts = [
+        value if value is None or isinstance(value, str) else msgspec.json.encode(value)
+        for value in values
+    ]
+    return tidy_cells(pa.array(texts, pa.string()))
+
+
+def _name_columns(
+    path: Path, names: Sequence[str], columns: Sequence[pa.Array]
+) -> dict[str, pa.Array]:
+    named = {}
+    for position, (written, cells) in enumerate(zip(names, columns, strict=True), 1):
+        name = re.sub(r"[\W_]+", "_", written.casefold()).strip("_")
+        if name in named:
+            raise InputError(f'{path}: two columns are named "{name}"; rename or remove one')
+        if name or cells.null_count < len(cells):
+            named[name or str(position)] = cells
+    return named

@@ -1,0 +1,159 @@
+"""The one corpus type."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from earwitness.base.errors import InputError
+from earwitness.corpora.labels import Label
+from earwitness.corpora.partitions import match_partitions
+
+Regions = tuple[tuple[float, float], ...]
+RegionLoader = Callable[[], Mapping[str, Regions]]
+
+FIELDS = ("file_id", "path", "audio_path", "label", "attack", "speaker", "partition")
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """One recording, and what its corpus says about it.
+
+    Attributes
+    ----------
+    path
+        Where the audio should be on this disk. It may be missing.
+    audio_path
+        A name for the audio that is the same on every machine, with forward slashes.
+    attack
+        The system that made a spoof. None for bona fide speech, and where unknown.
+    attributes
+        Any other columns, such as ``codec``, ``phase`` or ``source``. Empty cells are left out.
+    spoof_regions
+        Start and end of each spoofed stretch, in seconds. None without segment labels.
+    """
+
+    file_id: str
+    path: Path
+    audio_path: str
+    label: Label | None = None
+    attack: str | None = None
+    speaker: str | None = None
+    partition: str | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    spoof_regions: Regions | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Clips with unique ids, in the order of their protocol. `read_corpus` makes one.
+
+    Attributes
+    ----------
+    notes
+        What the user should be told about how the corpus was read.
+    """
+
+    name: str
+    _table: pa.Table
+    notes: tuple[str, ...] = ()
+    # Segment labels can take seconds to load, and a corpus that serves as a key needs none.
+    _region_loaders: tuple[RegionLoader, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name!r}: {len(self)} clips>"
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __iter__(self) -> Iterator[Clip]:
+        for batch in self._table.to_batches(max_chunksize=4096):
+            yield from map(self._clip, batch.to_pylist())
+
+    @cached_property
+    def partitions(self) -> tuple[str, ...]:
+        """The names of the partitions, in order of first appearance."""
+        return tuple(self.column("partition").unique().drop_null().to_pylist())
+
+    @property
+    def attribute_names(self) -> tuple[str, ...]:
+        """The keys that `Clip.attributes` can have."""
+        return tuple(name for name in self._table.column_names if name not in FIELDS)
+
+    def column(self, name: str) -> pa.Array:
+        """A field or an attribute of every clip, as Arrow strings that are null where unknown."""
+        if name not in self._table.column_names:
+            present = ", ".join(self._table.column_names)
+            raise InputError(f'{self.name} has no column "{name}"; choose from {present}')
+        cells = self._table[name]
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+    def select(
+        self, *, partition: str | None = None, file_ids: Iterable[str] | None = None
+    ) -> "Corpus":
+        """The clips that meet both conditions, in the same order.
+
+        ``partition`` is a name or a role: ``"eval"`` also selects ``19LA_eval`` or ``test``.
+        A partition or an id that the corpus lacks is an error.
+        """
+        chosen = self
+        if file_ids is not None:
+            wanted = pa.array(list(file_ids), pa.string())
+            unknown = wanted.filter(pc.invert(pc.is_in(wanted, self.column("file_id"))))
+            if len(unknown):
+                raise InputError(f"{self.name} has no clip with the id {some_of(unknown)}")
+            chosen = chosen._where("file_id", wanted)
+        if partition is not None:
+            names = match_partitions(partition, self.partitions, corpus=self.name)
+            chosen = chosen._where("partition", pa.array(names))
+        return chosen
+
+    def find(self, *, audio_path: str | None = None, file_id: str | None = None) -> Clip | None:
+        """The only clip with this ``audio_path``, or else the clip with this id, or None."""
+        row = None
+        if audio_path is not None:
+            row = self._row_of_path.get(audio_path.replace("\\", "/").removeprefix("./"))
+        if row is None and file_id is not None:
+            row = self._row_of_id.get(file_id)
+        return None if row is None else self._clip(self._table.slice(row, 1).to_pylist()[0])
+
+    def _where(self, name: str, values: pa.Array) -> "Corpus":
+        return replace(self, _table=self._table.filter(pc.is_in(self._table[name], values)))
+
+    def _clip(self, row: dict[str, str]) -> Clip:
+        file_id, path, audio_path, label, attack, speaker, partition = map(row.pop, FIELDS)
+        return Clip(
+            file_id=file_id,
+            path=Path(path),
+            audio_path=audio_path,
+            label=label,  # type: ignore[arg-type]
+            attack=attack,
+            speaker=speaker,
+            partition=partition,
+            attributes={name: value for name, value in row.items() if value is not None},
+            spoof_regions=self._regions.get(file_id),
+        )
+
+    @cached_property
+    def _regions(self) -> dict[str, Regions]:
+        return {key: value for load in self._region_loaders for key, value in load().items()}
+
+    @cached_property
+    def _row_of_id(self) -> dict[str, int]:
+        return {file_id: row for row, file_id in enumerate(self.column("file_id").to_pylist())}
+
+    @cached_property
+    def _row_of_path(self) -> dict[str, int | None]:
+        rows: dict[str, int | None] = {}
+        for row, audio_path in enumerate(self.column("audio_path").to_pylist()):
+            rows[audio_path] = None if audio_path in rows else row
+        return rows
+
+
+def some_of(values: pa.Array) -> str:
+    """The first few of ``values`` for a message, and how many more there are."""
+    shown = ", ".join(values[:3].to_pylist())
+    return shown if len(values) <= 3 else f"{shown} and {len(values) - 3:,} more"

@@ -1,0 +1,122 @@
+"""What every reader returns, and the checks that turn it into a corpus."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from earwitness.base.errors import InputError
+from earwitness.base.tables import Sheet
+from earwitness.corpora.corpus import FIELDS, Corpus, RegionLoader, some_of
+from earwitness.corpora.paths import repeated_values
+
+_NO_ATTACK = ("-", "bonafide", "none", "n/a", "na", "nan", "null")
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """The clips of one folder, manifest or protocol file.
+
+    ``columns`` has at least ``file_id``, ``path`` and ``audio_path``. A string or None stands
+    for the same value in every row. ``sheet`` is the table that has the same rows, if any.
+    """
+
+    name: str
+    columns: Mapping[str, pa.Array | str | None]
+    sheet: Sheet | None = None
+    notes: Sequence[str] = ()
+    load_regions: RegionLoader | None = None
+    default_phase: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns["file_id"] or ())
+
+
+def assemble(listings: Sequence[Listing], *, phase: str | None, notes: Sequence[str]) -> Corpus:
+    """Join the listings of one corpus, check its ids, and keep the phase that was asked for."""
+    name = listings[0].name
+    table = pa.concat_tables(map(_as_table, listings), promote_options="default")
+    table, repeats = _without_repeats(table, listings)
+    notes = [*notes, *repeats]
+    for listing in listings:
+        notes += [*(listing.sheet.notes if listing.sheet else ()), *listing.notes]
+    if 0 < table["label"].null_count < len(table):
+        unlabelled = table["file_id"].filter(table["label"].is_null())
+        notes.append(f"no label for {len(unlabelled):,} of {len(table):,}: {some_of(unlabelled)}")
+    if phase is None:
+        phase = next((each.default_phase for each in listings if each.default_phase), "all")
+    if phase.casefold() != "all":
+        total, table = len(table), _in_phase(table, phase.casefold(), corpus=name)
+        notes.append(
+            f"phase {phase} only: {len(table):,} of {total:,} trials; --phase chooses another"
+        )
+    loaders = tuple(listing.load_regions for listing in listings if listing.load_regions)
+    return Corpus(name, table.combine_chunks(), tuple(notes), loaders)
+
+
+def _as_table(listing: Listing) -> pa.Table:
+    count = len(listing)
+    columns = {
+        name: cells if isinstance(cells, pa.Array) else pa.repeat(pa.scalar(cells, "string"), count)
+        for name, cells in (dict.fromkeys(FIELDS) | dict(listing.columns)).items()
+    }
+    attack = columns["attack"]
+    blanks = [
+        name for name in attack.unique().drop_null().to_pylist() if name.lower() in _NO_ATTACK
+    ]
+    bonafide = pc.equal(columns["label"], "bonafide").fill_null(False)
+    no_attack = pc.or_(bonafide, pc.is_in(attack, pa.array(blanks, pa.string())))
+    return pa.table(columns | {"attack": pc.if_else(no_attack, None, attack)})
+
+
+def _without_repeats(table: pa.Table, listings: Sequence[Listing]) -> tuple[pa.Table, list[str]]:
+    """Refuse a repeated id, unless its rows give one recording on disk the same truth."""
+    ids = table["file_id"]
+    repeated = repeated_values(ids)
+    if not len(repeated):
+        return table, []
+    rows = pc.indices_nonzero(pc.is_in(ids, repeated))
+    first: dict[str, tuple[int, dict[str, str]]] = {}
+    keep, straddling = np.ones(len(table), dtype=bool), []
+    for row, clip in zip(rows.to_pylist(), table.take(rows).to_pylist(), strict=True):
+        first_row, kept = first.setdefault(clip["file_id"], (row, clip))
+        if row == first_row:
+            continue
+        same = all(clip[name] == kept[name] for name in ("path", "label", "attack"))
+        if not (same and os.path.isfile(clip["path"])):  # noqa: PTH113
+            raise InputError(
+                f'{_place(listings, row)}: the id "{clip["file_id"]}" is already used at '
+                f"{_place(listings, first_row)} (repeated ids: {some_of(repeated)}); "
+                "remove the repeats, or give each clip its own file_id"
+            )
+        keep[row] = False
+        if clip["partition"] != kept["partition"]:
+            straddling.append(f"{clip['file_id']} ({kept['partition']}, not {clip['partition']})")
+    notes = [f"listed more than once, and kept only at the first row: {some_of(repeated)}"]
+    if straddling:
+        notes.append(f"listed in two partitions, and kept in one: {some_of(pa.array(straddling))}")
+    return table.filter(keep), notes
+
+
+def _place(listings: Sequence[Listing], row: int) -> str:
+    for listing in listings:
+        if row < len(listing):
+            break
+        row -= len(listing)
+    return listing.sheet.place(row) if listing.sheet else listing.name
+
+
+def _in_phase(table: pa.Table, phase: str, *, corpus: str) -> pa.Table:
+    if "phase" not in table.column_names:
+        raise InputError(f"{corpus} has no phases here (ASVspoof 2021 keys do); omit --phase")
+    phases = pc.utf8_lower(table["phase"])
+    present = phases.unique().drop_null().to_pylist()
+    if phase not in present:
+        raise InputError(
+            f'{corpus} has no trials in phase "{phase}"; '
+            f"give --phase with one of {', '.join(present)}, all"
+        )
+    return table.filter(pc.equal(phases, phase).fill_null(True))

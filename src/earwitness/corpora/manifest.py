@@ -1,0 +1,91 @@
+"""A user's own table of clips."""
+
+import os
+import posixpath
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from earwitness.base.errors import InputError
+from earwitness.base.tables import Sheet
+from earwitness.corpora.corpus import RegionLoader
+from earwitness.corpora.labels import label_column
+from earwitness.corpora.listing import Listing
+from earwitness.corpora.paths import ids_from_paths, joined
+from earwitness.corpora.regions import region_column
+
+# The names that each field goes by, the preferred first.
+_NAMES = {
+    "audio_path": (
+        *("audio_path", "path", "file_path", "audio_filepath", "wav_path", "relative_path"),
+        *("audio_file", "audio", "wav", "file", "filename"),
+    ),
+    "file_id": ("file_id", "utt_id", "utterance_id", "clip_id", "trial_id", "id", "utt", "trial"),
+    "label": ("label", "cm_label", "labels", "ground_truth", "class", "key"),
+    "attack": ("attack", "attack_id", "attack_type", "system_id"),
+    "speaker": ("speaker", "speaker_id", "spk"),
+    "partition": ("partition", "split", "subset"),
+    "spoof_regions": ("spoof_regions", "fake_region", "fake_regions"),
+}
+HEADER_NAMES = (*_NAMES["audio_path"], *_NAMES["file_id"], "label", "speaker", "partition")
+
+
+def read_manifest(sheet: Sheet, *, spoof_label: int | None = None) -> Listing:
+    """Clips from a table with a header. One without paths can still serve as a key."""
+    found = {field: name for field, names in _NAMES.items() if (name := sheet.find(*names))}
+    if not found.keys() & {"audio_path", "file_id"}:
+        raise InputError(
+            f"{sheet.path} has the columns {', '.join(sheet.columns)}; "
+            "name one audio_path, or file_id if the table is only a key"
+        )
+    written = sheet.text(found.get("audio_path") or found["file_id"])
+    audio_paths = _portable(written)
+    paths, notes = _on_this_disk(audio_paths, sheet.path.absolute().parent)
+    ids = sheet.text(found["file_id"]) if "file_id" in found else ids_from_paths(audio_paths)
+    columns = {name: cells for name, cells in sheet.columns.items() if name not in found.values()}
+    if "path" in columns:
+        columns["manifest_path"] = columns["path"]
+    columns |= {"file_id": ids, "path": paths, "audio_path": audio_paths}
+    for field in found.keys() & {"attack", "speaker", "partition"}:
+        columns[field] = sheet.columns[found[field]]
+    if "label" in found:
+        columns["label"] = label_column(sheet, found["label"], spoof_label=spoof_label)
+    load_regions: RegionLoader | None = None
+    if "spoof_regions" in found:
+        load_regions = region_column(sheet, found["spoof_regions"], ids).copy
+    return Listing(_name(sheet.path), columns, sheet, notes, load_regions)
+
+
+def _name(manifest: Path) -> str:
+    generic = manifest.stem.casefold() in ("manifest", "meta", "metadata")
+    return manifest.resolve().parent.name if generic else manifest.stem
+
+
+def _portable(paths: pa.Array) -> pa.Array:
+    paths = pc.replace_substring(paths, "\\", "/")
+    dotted = pc.starts_with(paths, "./")
+    return (
+        pc.if_else(dotted, pc.utf8_slice_codeunits(paths, 2), paths) if dotted.true_count else paths
+    )
+
+
+def _on_this_disk(audio_paths: pa.Array, home: Path) -> tuple[pa.Array, list[str]]:
+    """Resolve paths against the manifest's folder, following a tree that has moved there."""
+    absolute = pc.match_substring_regex(audio_paths, r"^(/|[A-Za-z]:/)")
+    paths = joined(pc.if_else(absolute, "", f"{home}{os.sep}"), audio_paths)
+    if not absolute.true_count:
+        return paths, []
+    written = audio_paths.filter(absolute).to_pylist()
+    sample = written[:: max(1, len(written) // 20)]
+    if any(map(os.path.exists, sample)):
+        return paths, []
+    shared = posixpath.commonprefix(written)
+    for cut in (index + 1 for index, character in enumerate(shared) if character == "/"):
+        if any(os.path.exists(home / path[cut:]) for path in sample):  # noqa: PTH110
+            moved = joined(f"{home}{os.sep}", pc.utf8_slice_codeunits(audio_paths, cut))
+            note = (
+                f"the audio is not in {shared[:cut]}; using the files of the same names in {home}"
+            )
+            return pc.if_else(absolute, moved, paths), [note]
+    return paths, []

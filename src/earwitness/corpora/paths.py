@@ -1,0 +1,81 @@
+"""Names and places of audio files, a column at a time."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from earwitness.base.errors import InputError
+
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".wv"),
+    *(".mp3", ".mp2", ".m4a", ".m4b", ".aac", ".ogg", ".oga", ".opus", ".spx", ".wma", ".amr"),
+    *(".ac3", ".mka", ".mkv", ".webm", ".weba", ".mp4", ".mov", ".3gp", ".3ga"),
+)
+
+
+def is_audio(name: str) -> bool:
+    """Whether a file's name ends as those of audio files do."""
+    return name.lower().endswith(AUDIO_SUFFIXES)
+
+
+def joined(*parts: pa.Array | str) -> pa.Array:
+    """Concatenate columns and constants row by row."""
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def repeated_values(cells: pa.Array) -> pa.Array:
+    """The values that occur more than once, in order of first appearance."""
+    counts = cells.value_counts()
+    return counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+
+
+def ids_from_paths(audio_paths: pa.Array) -> pa.Array:
+    """Each file's stem where no other file shares it, and otherwise its path.
+
+    >>> ids_from_paths(pa.array(["real/1.wav", "fake/1.wav", "fake/2.wav"])).to_pylist()
+    ['real/1.wav', 'fake/1.wav', '2']
+    """
+    if not any(pc.match_substring(audio_paths, mark).true_count for mark in "./"):
+        return audio_paths
+    names = (path[path.rfind("/") + 1 :] for path in audio_paths.to_pylist())
+    stems = pa.array([name[: name.rfind(".")] if is_audio(name) else name for name in names])
+    return pc.if_else(pc.is_in(stems, repeated_values(stems)), audio_paths, stems)
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """Like `os.walk`, but sorted, without hidden files, and through links that do not loop."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot list {error.filename}: {error.strerror}") from error
+
+    def visible(names: list[str]) -> list[str]:
+        skipped = ("__MACOSX", "lost+found")
+        return sorted(name for name in names if not name.startswith(".") and name not in skipped)
+
+    for place, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+        folder = Path(place)
+        if folder.is_symlink() and any(folder.samefile(above) for above in folder.parents):
+            folders.clear()
+            continue
+        folders[:] = visible(folders)
+        yield folder, folders, visible(files)
+
+
+def locate(protocol: Path, names: pa.Array, *folders: str) -> pa.Array:
+    """Where the files that a protocol lists are on this disk, or ought to be.
+
+    ``folders`` are patterns relative to the protocol's folder, the usual one first. Where
+    several exist, as when a corpus is unpacked in parts, each file is looked for in all.
+    """
+    home = protocol.absolute().parent
+    matches = (match for folder in folders for match in sorted(home.glob(folder)))
+    found = list(dict.fromkeys(match.resolve() for match in matches if match.is_dir()))
+    first, *others = found or [(home / folders[0]).resolve()]
+    places = f"{first}{os.sep}"
+    for folder in [*reversed(others), first] if others else []:
+        held = pa.array([entry.name for entry in os.scandir(folder)], pa.string())
+        places = pc.if_else(pc.is_in(names, held), f"{folder}{os.sep}", places)
+    return joined(places, names)
