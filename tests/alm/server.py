@@ -175,7 +175,10 @@ def generation(text, *, finish_reason="STOP", top=None, thought=None):
         candidate["content"]["parts"] = [*thoughts, {"text": text}]
     if top is not None:
         candidates = [{"token": token, "logProbability": value} for token, value in top.items()]
-        candidate["logprobsResult"] = {"topCandidates": [{"candidates": candidates}]}
+        candidate["logprobsResult"] = {
+            "chosenCandidates": candidates[:1],
+            "topCandidates": [{"candidates": candidates}],
+        }
     usage = {
         "promptTokenCount": 60,
         "candidatesTokenCount": 3,

@@ -14,6 +14,8 @@ from earwitness.base.errors import AudioError, InputError
 Role: TypeAlias = Literal["system", "user", "assistant"]
 Status: TypeAlias = Literal["ok", "refused", "blocked", "cut_off", "failed"]
 
+CUT_OFF_ADVICE = "the reply reached the token limit; raise the limit"
+
 
 @dataclass(frozen=True, eq=False)
 class Audio:
@@ -81,7 +83,7 @@ class Request:
     choices : tuple of str
         Option letters whose log-probabilities are wanted, as the first token after ``prefix``.
     prefix : str
-        The words that the reply must begin with.
+        The words that the reply must begin with. OpenAI and Gemini cannot be forced, and are asked.
     temperature : float
         0 always takes the likeliest token.
     seed : int, optional

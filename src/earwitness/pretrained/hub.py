@@ -33,17 +33,22 @@ def dataset_snapshot(repo_id: str, *, allow_patterns: Sequence[str]) -> Path:
 @contextmanager
 def progress_on_terminal_only() -> Iterator[None]:
     """Keep the hub's progress bars out of logs and pipes."""
-    from huggingface_hub import constants, utils
+    from huggingface_hub import constants
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
 
     users_choice = constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
-    if users_choice or sys.stderr.isatty() or utils.are_progress_bars_disabled():
+    if users_choice or sys.stderr.isatty() or are_progress_bars_disabled():
         yield
         return
-    utils.disable_progress_bars()
+    disable_progress_bars()
     try:
         yield
     finally:
-        utils.enable_progress_bars()
+        enable_progress_bars()
 
 
 def explain(error: BaseException, *, source: str, what: str) -> EarwitnessError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import ERROR, WARNING
 from typing import TYPE_CHECKING, Any
 
 from earwitness.base.errors import BackendError, EarwitnessError
@@ -74,8 +75,8 @@ def quiet_transformers() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity = logging.get_verbosity()
-    if verbosity == logging.WARNING:
-        logging.set_verbosity(logging.ERROR)
+    if verbosity == WARNING:
+        logging.set_verbosity(ERROR)
     hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         yield

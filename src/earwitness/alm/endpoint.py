@@ -1,0 +1,74 @@
+"""Where a hosted model is, and which key may be sent there."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from earwitness.base.errors import BackendError, InputError
+
+# Shorter keys are placeholders such as "EMPTY", and hiding those would damage ordinary replies.
+_SHORTEST_SECRET = 8
+# OpenAI answers a wrong key with its first and last characters around a row of stars.
+_MASKED_KEY = re.compile(r"[\w-]+\*{4,}\w+")
+_HIDDEN = "[key]"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Service:
+    """A provider's own address, and the environment variables that its SDK reads."""
+
+    url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Endpoint:
+    """An address and its key. It is ``foreign`` if it is not the provider's own service."""
+
+    url: str
+    foreign: bool
+    key: str | None = field(repr=False)
+    key_variable: str | None
+
+    def hide_key(self, text: str) -> str:
+        if self.key is None or len(self.key) < _SHORTEST_SECRET:
+            return text
+        return text.replace(self.key, _HIDDEN)
+
+    def quote(self, message: str) -> str:
+        """A server's message as one short line, with no trace of the key."""
+        line = " ".join(self.hide_key(message).split())[:400]
+        return _MASKED_KEY.sub(_HIDDEN, line).rstrip(".")
+
+
+def find_endpoint(service: Service, *, base_url: str | None, api_key_env: str | None) -> Endpoint:
+    """The endpoint to use. A foreign ``base_url`` gets a key only if ``api_key_env`` names one."""
+    url = base_url or os.environ.get(service.url_variable) or service.url
+    _check_url(url)
+    foreign = bool(base_url) and urlsplit(url)[:2] != urlsplit(service.url)[:2]
+    if foreign and api_key_env is None:
+        return Endpoint(url=url, foreign=True, key=None, key_variable=None)
+    for variable in (api_key_env,) if api_key_env else service.key_variables:
+        if key := os.environ.get(variable, "").strip():
+            if not re.fullmatch(r"[!-~]+", key):
+                raise BackendError(f"{variable} holds characters that no key has; set it again")
+            return Endpoint(url=url, foreign=foreign, key=key, key_variable=variable)
+    if api_key_env:
+        # The value is not repeated, because a common slip is to give the key itself.
+        raise BackendError("--api-key-env must name an environment variable that is set to the key")
+    raise BackendError(f"{url} needs a key; set {' or '.join(service.key_variables)}")
+
+
+def _check_url(url: str) -> None:
+    """Messages quote the address, so it must hold no secret."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or re.search(r"\s", url):
+        raise InputError("the base URL is not an HTTP address such as http://localhost:8000/v1")
+    if "@" in parts.netloc or parts.query:
+        raise InputError("the base URL cannot hold a password or a query; use --api-key-env")

@@ -1,0 +1,230 @@
+"""OpenAI's chat completions, and servers that speak the same protocol: vLLM and llama.cpp."""
+
+import os
+from typing import Any
+
+import httpx2
+import msgspec
+import openai
+
+from earwitness.alm.choices import TOP_LOGPROBS, Step
+from earwitness.alm.endpoint import Service, find_endpoint
+from earwitness.alm.hosted import CONCURRENCY, RETRIES, TIMEOUT_S, HostedModel, hinted_wait_s
+from earwitness.alm.protocol import CUT_OFF_ADVICE, Audio, Reply, Request, Status, Turn, Usage
+from earwitness.alm.retry import Cause
+
+SERVICE = Service(
+    url="https://api.openai.com/v1",
+    url_variable="OPENAI_BASE_URL",
+    key_variables=("OPENAI_API_KEY",),
+)
+
+_SPENT_QUOTA = {"insufficient_quota", "billing_hard_limit_reached"}
+_FILTERED = {"content_filter", "content_policy_violation"}
+
+
+class _Candidate(msgspec.Struct):
+    token: str
+    logprob: float | None = None
+
+
+class _Token(_Candidate):
+    top_logprobs: list[_Candidate] | None = None
+
+
+class _Logprobs(msgspec.Struct):
+    content: list[_Token] | None = None
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+    refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message = msgspec.field(default_factory=_Message)
+    finish_reason: str | None = None
+    logprobs: _Logprobs | None = None
+
+
+class _TokenDetails(msgspec.Struct):
+    audio_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _TokenDetails | None = None
+    completion_tokens_details: _TokenDetails | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice] | None = None
+    model: str | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+class OpenAIModel(HostedModel):
+    """``openai/<name>``. See `load_model` for the options."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key_env: str | None = None,
+        concurrency: int = CONCURRENCY,
+        retries: int = RETRIES,
+        timeout_s: float = TIMEOUT_S,
+    ) -> None:
+        endpoint = find_endpoint(SERVICE, base_url=base_url, api_key_env=api_key_env)
+        super().__init__(f"openai/{model}", endpoint, concurrency=concurrency, retries=retries)
+        self._model = model
+        self._headers: dict[str, Any] = _without_account_headers() if endpoint.foreign else {}
+        self._headers["Authorization"] = f"Bearer {endpoint.key}" if endpoint.key else openai.Omit()
+        self._client = openai.OpenAI(
+            api_key=endpoint.key or "unused",
+            base_url=endpoint.url,
+            max_retries=0,
+            timeout=httpx2.Timeout(timeout_s, connect=min(timeout_s, 10)),
+            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+        )
+
+    def close(self) -> None:
+        super().close()
+        self._client.close()
+
+    @property
+    def _continues_replies(self) -> bool:
+        return self._endpoint.foreign
+
+    def _attempt(self, request: Request) -> tuple[Reply, list[Step]]:
+        try:
+            # The SDK's typed `create` walks the whole body against its type hints on every call,
+            # which costs more than all the rest. `post` is its documented way round that.
+            content = self._client.post(
+                "/chat/completions",
+                content=msgspec.json.encode(self._body(request)),
+                options={"headers": self._headers},
+                cast_to=bytes,
+            )
+            completion = msgspec.json.decode(content, type=_Completion)
+        except openai.APIStatusError as error:
+            return self._refusal(error.status_code, error.body, error.response.headers), []
+        except openai.APIConnectionError as error:
+            raise self._transport_fault(error.__cause__ or error) from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise self._unreadable(error) from None
+        if completion.choices:
+            return _reply(completion, completion.choices[0]), _steps(completion.choices[0])
+        if isinstance(completion.error, dict):
+            code = completion.error.get("code")
+            status = code if isinstance(code, int) and code >= 400 else 500
+            return self._refusal(status, completion.error, httpx2.Headers()), []
+        raise self._unreadable(content.decode(errors="replace"))
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        messages = [_message(turn) for turn in request.turns]
+        body: dict[str, Any] = {
+            "model": self._model,
+            "messages": messages,
+            "temperature": request.temperature,
+            "max_completion_tokens": request.max_tokens,
+        }
+        if request.seed is not None:
+            body["seed"] = request.seed
+        if request.choices:
+            body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        if request.prefix:
+            messages.append({"role": "assistant", "content": request.prefix})
+            body |= {"continue_final_message": True, "add_generation_prompt": False}
+        return body
+
+    def _refusal(self, status: int, error: object, headers: httpx2.Headers) -> Reply:
+        """The reply for an error that comes from a content filter. Any other is raised."""
+        fields = error if isinstance(error, dict) else {}
+        message = str(fields.get("message") or error or "no message")
+        codes = {str(fields.get("code")), str(fields.get("type"))}
+        if codes & _FILTERED:
+            return Reply("", "blocked", detail=self._endpoint.quote(message))
+        if "model_not_found" in codes:
+            status = 404
+        fault = self._http_fault(
+            status, message, hint_s=hinted_wait_s(headers), spent_quota=bool(codes & _SPENT_QUOTA)
+        )
+        if fields.get("param") == "temperature" and "unsupported_value" in codes:
+            fault.cause = Cause.FATAL
+        elif headers.get("x-should-retry") == "false" and fault.cause is not Cause.FATAL:
+            fault.cause = Cause.REJECTED
+        elif headers.get("x-should-retry") == "true" and fault.cause is Cause.REJECTED:
+            fault.cause = Cause.PASSING
+        raise fault from None
+
+
+def _without_account_headers() -> dict[str, Any]:
+    """Drop the headers that the SDK takes from the environment, which are meant for OpenAI."""
+    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    names = [line.partition(":")[0].strip() for line in custom if ":" in line]
+    return dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.Omit())
+
+
+def _message(turn: Turn) -> dict[str, Any]:
+    if not any(isinstance(part, Audio) for part in turn.parts):
+        return {"role": turn.role, "content": turn.text}
+    content = [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {"type": "input_audio", "input_audio": {"data": part.wav_base64, "format": "wav"}}
+        for part in turn.parts
+    ]
+    return {"role": turn.role, "content": content}
+
+
+def _reply(completion: _Completion, choice: _Choice) -> Reply:
+    status, detail = _outcome(choice)
+    usage = completion.usage
+    return Reply(
+        choice.message.content or choice.message.refusal or "",
+        status,
+        detail=detail,
+        finish_reason=choice.finish_reason,
+        served_model=completion.model,
+        usage=_usage(usage) if usage else None,
+    )
+
+
+def _outcome(choice: _Choice) -> tuple[Status, str | None]:
+    if choice.message.refusal:
+        return "refused", "the model declined to answer"
+    if choice.finish_reason == "content_filter":
+        return "blocked", "the provider's content filter stopped the reply"
+    if choice.finish_reason == "length":
+        return "cut_off", CUT_OFF_ADVICE
+    if choice.finish_reason not in ("stop", None):
+        return "failed", f'the reply ended with "{choice.finish_reason}"'
+    if choice.message.content is None:
+        return "failed", "the reply holds no text"
+    return "ok", None
+
+
+def _usage(usage: _Usage) -> Usage:
+    return Usage(
+        input_tokens=usage.prompt_tokens,
+        output_tokens=usage.completion_tokens,
+        audio_tokens=(usage.prompt_tokens_details or _TokenDetails()).audio_tokens,
+        thinking_tokens=(usage.completion_tokens_details or _TokenDetails()).reasoning_tokens,
+    )
+
+
+def _steps(choice: _Choice) -> list[Step]:
+    # After thinking, the first scored token is the first thought and not the answer.
+    if choice.logprobs is None or choice.message.reasoning or choice.message.reasoning_content:
+        return []
+    return [
+        Step(token.token, [(each.token, each.logprob) for each in token.top_logprobs or [token]])
+        for token in choice.logprobs.content or []
+    ]
