@@ -15,23 +15,35 @@ from earwitness.metrics.classification import (
     true_negative_rate,
     true_positive_rate,
 )
-from earwitness.metrics.detection import auc, eer, eer_threshold
+from earwitness.metrics.costs import AsvRates, act_dcf, cllr, min_adcf, min_dcf, min_tdcf
+from earwitness.metrics.detection import auc, eer, eer_interval, eer_threshold
 from earwitness.metrics.divergence import jensen_shannon
+from earwitness.metrics.localisation import range_eer, segment_eer, segment_f1
 
 __all__ = [
+    "AsvRates",
     "Difference",
     "Interval",
     "accuracy",
+    "act_dcf",
     "auc",
     "bootstrap_interval",
+    "cllr",
     "eer",
+    "eer_interval",
     "eer_threshold",
     "jensen_shannon",
     "macro_f1",
     "mean_difference",
     "mean_interval",
+    "min_adcf",
+    "min_dcf",
+    "min_tdcf",
     "paired_difference",
+    "range_eer",
     "ratio_interval",
+    "segment_eer",
+    "segment_f1",
     "true_negative_rate",
     "true_positive_rate",
 ]

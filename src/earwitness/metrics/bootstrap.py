@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from earwitness.base.errors import InputError
-from earwitness.metrics.curve import Floats, finite
+from earwitness.metrics.curve import Floats, finite, spread
 
 Indices = NDArray[np.intp]
 Statistic = Callable[[Indices], float | None]
@@ -30,7 +30,7 @@ class Interval:
 
     @classmethod
     def of(cls, replicates: Floats) -> Self:
-        low, high = np.quantile(replicates, [0.025, 0.975])
+        low, high = np.quantile(_defined(replicates), [0.025, 0.975])
         return cls(float(low), float(high))
 
 
@@ -45,7 +45,7 @@ class Difference:
     @classmethod
     def of(cls, value: float, replicates: Floats) -> Self:
         # Rounding must not turn an exact draw into a win.
-        signs = np.sign(replicates.round(12))
+        signs = np.sign(_defined(replicates).round(12))
         tail = min(int((signs <= 0).sum()), int((signs >= 0).sum()))
         return cls(value, Interval.of(replicates), min(1.0, 2 * (tail + 1) / (signs.size + 1)))
 
@@ -78,7 +78,7 @@ def bootstrap_interval(
     >>> round(interval.low, 1), round(interval.high, 1)
     (0.7, 0.9)
     """
-    return Interval.of(_replicates(statistic, _draws(n, clusters, strata, resamples, seed)))
+    return Interval.of(_replicates(statistic, draws(n, clusters, strata, resamples, seed)))
 
 
 def paired_difference(
@@ -100,7 +100,7 @@ def paired_difference(
         a, b = statistic_a(drawn), statistic_b(drawn)
         return np.nan if a is None or b is None else float(a - b)
 
-    replicates = _replicates(difference, _draws(n, clusters, strata, resamples, seed))
+    replicates = _replicates(difference, draws(n, clusters, strata, resamples, seed))
     return Difference.of(difference(np.arange(n)), replicates)
 
 
@@ -174,7 +174,7 @@ def _ratio_replicates(
     )
     picks = rng.multinomial(above.size, members / above.size, size=resamples)
     tops, bottoms = (picks @ (np.bincount(kind, part) / members) for part in (above, below))
-    return _defined(tops / np.where(bottoms > 0, bottoms, np.nan))
+    return np.array(tops / np.where(bottoms > 0, bottoms, np.nan))
 
 
 def _levels(values: Floats) -> NDArray[np.int64]:
@@ -182,9 +182,14 @@ def _levels(values: Floats) -> NDArray[np.int64]:
     return np.array((values - values.min()) / (step or 1), dtype=np.int64)
 
 
-def _draws(
-    n: int, clusters: Groups | None, strata: Groups | None, resamples: int, seed: int
+def draws(
+    n: int,
+    clusters: Groups | None = None,
+    strata: Groups | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
 ) -> Iterator[Indices]:
+    """The item indices of each resample."""
     _check_sizes(n, resamples)
     cluster = np.arange(n) if clusters is None else _codes(clusters, n, "clusters")
     stratum = np.zeros(n, np.intp) if strata is None else _codes(strata, n, "strata")
@@ -198,14 +203,12 @@ def _draws(
     for _ in range(resamples):
         drawn = np.concatenate([pool[rng.integers(pool.size, size=pool.size)] for pool in pools])
         if clusters is not None:
-            lengths = sizes[drawn]
-            shifts = np.repeat(starts[drawn] - (lengths.cumsum() - lengths), lengths)
-            drawn = items[shifts + np.arange(shifts.size)]
+            drawn = items[spread(starts[drawn], starts[drawn] + sizes[drawn])]
         yield drawn
 
 
-def _replicates(statistic: Statistic, draws: Iterator[Indices]) -> Floats:
-    return _defined(np.array([statistic(drawn) for drawn in draws], dtype=np.float64))
+def _replicates(statistic: Statistic, resamples: Iterator[Indices]) -> Floats:
+    return np.array([statistic(drawn) for drawn in resamples], dtype=np.float64)
 
 
 def _defined(replicates: Floats) -> Floats:
