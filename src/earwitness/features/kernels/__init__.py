@@ -1,0 +1,1 @@
+"""The compiled arithmetic behind the features. Importing any module here loads numba."""

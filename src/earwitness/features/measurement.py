@@ -1,0 +1,71 @@
+"""The result of measuring one recording."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from earwitness.audio import SAMPLE_RATE, AudioSource, load_audio
+
+# Changes whenever a value would change. Caches, references and benchmarks all record it.
+EXTRACTOR = "earwitness-1 (16 kHz, soxr_hq, hop 256, librosa 0.11 definitions)"
+
+Values: TypeAlias = Mapping[str, float | None]
+
+SHORTEST_S = 0.5
+_SILENCE_DBFS = -70
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """Every feature of the catalogue, with what is needed to tell whether they mean anything."""
+
+    values: dict[str, float | None]
+    n_samples: int
+    peak_rms: float
+    upper_edge_hz: float
+
+    @property
+    def duration_s(self) -> float:
+        return self.n_samples / SAMPLE_RATE
+
+    @property
+    def unusable(self) -> str | None:
+        """Why the values say nothing about a voice, or ``None`` if they may."""
+        if self.duration_s < SHORTEST_S:
+            milliseconds = self.n_samples * 1000 // SAMPLE_RATE
+            return f"too short: {milliseconds / 1000:g} s, and at least {SHORTEST_S} s is needed"
+        if self.peak_rms < 10 ** (_SILENCE_DBFS / 20):
+            return f"no speech: the recording is silent (under {_SILENCE_DBFS} dBFS throughout)"
+        return None
+
+
+def measure_audio(audio: AudioSource, *, sample_rate: int | None = None) -> Measurement:
+    """Decode and measure. The kernels are loaded on the first call."""
+    recording = load_audio(audio, sample_rate=sample_rate)
+
+    from earwitness.features.extract import extract
+
+    return extract(recording.samples)
+
+
+def measure(samples: AudioSource, *, sample_rate: int | None = None) -> dict[str, float | None]:
+    """The 35 SEAR features and the four physics cues, by name.
+
+    Parameters
+    ----------
+    samples
+        An array with its ``sample_rate``, or a path or the bytes of a file without one.
+
+    Returns
+    -------
+    dict
+        A value is ``None`` where it is undefined, such as the pitch of noise.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> tone = np.sin(2 * np.pi * 200 * np.arange(16_000) / 16_000)
+    >>> round(measure(tone, sample_rate=16_000)["f0_mean"])
+    200
+    """
+    return measure_audio(samples, sample_rate=sample_rate).values

@@ -1,0 +1,45 @@
+"""Four cues that people can picture, and the bandwidth of the channel. None depends on gain."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earwitness.features.kernels.jit import Floats
+from earwitness.features.kernels.spectral import BIN_HZ, SpectralFrames
+
+_FLOOR = 1e-10  # 100 dB under the mean frame
+_ACTIVE = 1e-4  # within 40 dB of the loudest frame
+_EDGE = 1e-7  # 70 dB under the strongest band
+_FEWEST_FRAMES = 6
+
+
+def physics_cues(
+    frames: SpectralFrames, long_term_power: Floats, is_voiced: NDArray[np.bool_]
+) -> dict[str, float | None]:
+    """The cues that are defined for this recording. Digital silence has none."""
+    mean_power = frames.power.mean()
+    if mean_power == 0:
+        return {}
+    high_db = 10 * np.log10(frames.high_band_power / mean_power + _FLOOR)
+    formant_db = 10 * np.log10(frames.formant_band_power / mean_power + _FLOOR)
+    energy = np.cumsum(long_term_power)
+    return {
+        "high_band_variance": high_db[frames.power >= _ACTIVE * frames.power.max()].var(),
+        "band_correlation": _correlation(formant_db[is_voiced], high_db[is_voiced]),
+        "energy_rolloff_95": float(np.searchsorted(energy, 0.95 * energy[-1]) * BIN_HZ),
+        "high_band_floor": np.sort(high_db)[len(high_db) // 10],
+    }
+
+
+def upper_edge_hz(long_term_power: Floats) -> float:
+    """The top of the highest 125 Hz band that is within 70 dB of the strongest one."""
+    bands = long_term_power[1:].reshape(-1, 8).sum(axis=1)
+    audible = np.flatnonzero(bands > _EDGE * bands.max())
+    return float(8 * BIN_HZ * (audible[-1] + 1)) if audible.size else 0.0
+
+
+def _correlation(first: Floats, second: Floats) -> float | None:
+    if len(first) < _FEWEST_FRAMES:
+        return None
+    first, second = first - first.mean(), second - second.mean()
+    scale = np.sqrt((first**2).sum() * (second**2).sum())
+    return float((first * second).sum() / scale) if scale > 1e-6 else None
