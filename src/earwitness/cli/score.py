@@ -1,0 +1,98 @@
+"""``earwitness score``."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from earwitness.cli.console import SOME_FAILED, show_json, show_tables, tell
+from earwitness.cli.options import AsJson, Partition, Phase, Seed, SpoofLabel
+
+
+class Side(StrEnum):
+    SPOOF = "spoof"
+    BONAFIDE = "bonafide"
+
+
+ScoreFile = Annotated[
+    Path, typer.Argument(metavar="SCORE_FILE", help="A detector's scores.", show_default=False)
+]
+Key = Annotated[
+    Path | None,
+    typer.Option("--key", metavar="CORPUS", help="A protocol file, a manifest or a corpus."),
+]
+Higher = Annotated[
+    Side | None,
+    typer.Option(
+        "--higher",
+        case_sensitive=False,
+        help="The class that scores higher. Default: as the header says, or else bonafide.",
+    ),
+]
+
+
+def score(
+    source: ScoreFile,
+    key: Key = None,
+    asv_scores: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The organisers' ASV scores, for min t-DCF.")
+    ] = None,
+    partition: Partition = None,
+    phase: Phase = None,
+    spoof_label: SpoofLabel = None,
+    higher: Higher = None,
+    official_ties: Annotated[
+        bool, typer.Option("--official-ties", help="Break ties as the ASVspoof scorer does.")
+    ] = False,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="SCORE", help="Decide at this score, for accuracy, TPR and Seg-F1."),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also break the figures down by this column."),
+    ] = None,
+    resolution: Annotated[
+        list[float] | None,
+        typer.Option(metavar="SECONDS", max=10, help="Of the segment EER. Default: 0.02 and 0.16."),
+    ] = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A second score file, for paired tests.")
+    ] = None,
+    against_higher: Annotated[
+        Side | None, typer.Option(case_sensitive=False, help="--higher for the second file.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Compute the official metrics of a detector's scores, with intervals."""
+    from earwitness.report.detection import detection_tables
+    from earwitness.results import score_file
+
+    card = score_file(
+        source,
+        key=key,
+        partition=partition,
+        phase=phase,
+        spoof_label=spoof_label,
+        higher=higher.value if higher else None,
+        asv_scores=asv_scores,
+        official=official_ties,
+        threshold=threshold,
+        by=by or (),
+        resolutions_s=resolution or (),
+        against=against,
+        against_higher=against_higher.value if against_higher else None,
+        seed=seed,
+    )
+    if as_json:
+        show_json(card.document())
+    else:
+        show_tables(detection_tables(card))
+    for note in card.notes:
+        tell(f"note: {note}")
+    for fault in card.faults:
+        tell(f"fault: {fault.message}; {fault.outcome}")
+    if card.faults:
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,7 @@
+"""Opening and scoring results, whoever produced them."""
+
+from earwitness.results.figures import Scorecard
+from earwitness.results.scoring import score_file
+from earwitness.results.submissions import export_submission
+
+__all__ = ["Scorecard", "export_submission", "score_file"]

@@ -1,0 +1,89 @@
+"""The figures of one score file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from earwitness.corpora import Label
+from earwitness.metrics import Difference, Interval
+from earwitness.metrics.curve import Curve
+from earwitness.metrics.estimators import Estimator
+from earwitness.results.remarks import Fault
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """The metrics of a set of trials, which ``counts`` counts by class. Undefined ones are None."""
+
+    counts: dict[str, int]
+    values: dict[str, float | None]
+    intervals: dict[str, Interval] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, counts: dict[str, int], curve: Curve, estimators: Mapping[str, Estimator], seed: int
+    ) -> Self:
+        return cls(
+            counts,
+            {name: each.value(curve) for name, each in estimators.items()},
+            {name: each.interval(curve, seed=seed) for name, each in estimators.items()},
+        )
+
+    @property
+    def trials(self) -> int:
+        return sum(self.counts.values())
+
+    def document(self) -> dict[str, Any]:
+        return {**self.values, "trials": self.trials, **self.counts, "intervals": self.intervals}
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Each metric minus that of another ``file``, on the trials that both score."""
+
+    file: str
+    trials: int
+    differences: dict[str, Difference]
+
+
+@dataclass(frozen=True, slots=True)
+class Scorecard:
+    """Everything that scoring one file found.
+
+    Attributes
+    ----------
+    higher
+        The class that the file scores higher. Thresholds are in the file's own direction.
+    breakdowns
+        For each column, such as ``attack``, the figures of each of its values.
+    faults
+        While there are any, the figures are not those of the whole key.
+    """
+
+    file: str
+    key: str
+    higher: Label
+    figures: Figures
+    breakdowns: dict[str, dict[str, Figures]]
+    comparison: Comparison | None
+    notes: list[str]
+    faults: list[Fault]
+
+    def document(self) -> dict[str, Any]:
+        """The object that ``earwitness score --json`` prints."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "file": self.file,
+            "key": self.key,
+            "higher": self.higher,
+            **self.figures.document(),
+            "breakdowns": {
+                column: {value: figures.document() for value, figures in groups.items()}
+                for column, groups in self.breakdowns.items()
+            },
+            "comparison": self.comparison,
+            "notes": self.notes,
+            "faults": self.faults,
+        }

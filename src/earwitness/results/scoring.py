@@ -1,0 +1,143 @@
+"""From the name of a score file to its figures."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from earwitness.base.errors import InputError
+from earwitness.corpora import Label
+from earwitness.results.figures import Scorecard
+from earwitness.results.keys import Key, corpus_key, joint_key, own_key
+from earwitness.results.remarks import Remarks
+from earwitness.results.score_files import Kind, ScoreFile, read_scores, segments_of_analyses
+from earwitness.results.segments import SegmentScorer, joined_clips
+from earwitness.results.trials import Scorer, joined, matching_verifier
+
+Source = str | os.PathLike[str]
+
+_RESOLUTIONS_S = (0.02, 0.16)
+_CONTENT: dict[Kind, str] = {
+    "trials": "one score per trial",
+    "segments": "segment scores",
+    "joint": "track 2 scores",
+}
+
+
+def score_file(
+    path: Source,
+    *,
+    key: Source | None = None,
+    partition: str | None = None,
+    phase: str | None = None,
+    spoof_label: int | None = None,
+    higher: Label | None = None,
+    asv_scores: Source | None = None,
+    official: bool = False,
+    threshold: float | None = None,
+    by: Sequence[str] = (),
+    resolutions_s: Sequence[float] = (),
+    against: Source | None = None,
+    against_higher: Label | None = None,
+    seed: int = 0,
+) -> Scorecard:
+    """Score a detector's file against a key. Check `Scorecard.faults` before quoting a figure.
+
+    Parameters
+    ----------
+    key, partition, phase, spoof_label
+        As for `read_corpus`. Without a key, the file must carry its own labels.
+    higher, against_higher
+        The class that each file scores higher, where its header does not say.
+    asv_scores
+        The organisers' speaker-verification scores, for min t-DCF.
+    official
+        Break ties as the ASVspoof scorer does.
+    threshold
+        In the file's own direction. A score on it or on its spoof side is called spoof.
+    by
+        More columns of the key to break the figures down by.
+    resolutions_s
+        Of the segment EER.
+    against
+        A second file, for paired tests.
+    """
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"the threshold is {threshold}; expected a finite number")
+    remarks = Remarks()
+    file = _read(path, remarks, higher, segments=bool(resolutions_s))
+    rival = None
+    if against is not None:
+        rival = _read(against, remarks, against_higher, segments=file.kind == "segments")
+        if rival.kind != file.kind:
+            raise InputError(
+                f"{file.path} holds {_CONTENT[file.kind]} and {rival.path} "
+                f"{_CONTENT[rival.kind]}; they cannot be compared"
+            )
+    if file.kind != "trials":
+        _refuse(file, asv_scores=asv_scores, by=by or None)
+    if file.kind == "joint":
+        _refuse(file, partition=partition, phase=phase, threshold=threshold)
+    truth = _key(file, key, remarks, partition, phase, spoof_label)
+    breakdowns, comparison = {}, None
+    if file.kind == "segments":
+        locator = SegmentScorer(remarks, official, seed, resolutions_s or _RESOLUTIONS_S)
+        clips = joined_clips(file, truth, remarks)
+        figures = locator.pooled(clips, threshold=threshold)
+        if rival:
+            comparison = locator.compare(clips, joined_clips(rival, truth, remarks))
+    else:
+        scorer = Scorer(remarks, official, seed)
+        trials = joined(file, truth, remarks, spoof_label=spoof_label)
+        if asv_scores is not None:
+            scorer = replace(scorer, verifier=matching_verifier(Path(asv_scores), trials, remarks))
+        figures = scorer.pooled(trials, threshold=threshold)
+        breakdowns = scorer.breakdowns(trials, by)
+        if rival:
+            comparison = scorer.compare(
+                trials, joined(rival, truth, remarks, spoof_label=spoof_label)
+            )
+    return Scorecard(
+        file=str(file.path),
+        key=truth.name,
+        higher=file.higher,
+        figures=figures,
+        breakdowns=breakdowns,
+        comparison=comparison,
+        notes=remarks.notes,
+        faults=remarks.faults,
+    )
+
+
+def _read(path: Source, remarks: Remarks, higher: Label | None, *, segments: bool) -> ScoreFile:
+    file = read_scores(Path(path), remarks, higher=higher)
+    return segments_of_analyses(file) if segments and file.kind != "segments" else file
+
+
+def _key(
+    file: ScoreFile,
+    source: Source | None,
+    remarks: Remarks,
+    partition: str | None,
+    phase: str | None,
+    spoof_label: int | None,
+) -> Key:
+    if source is None:
+        if file.kind != "trials":
+            raise InputError(f"{file.path} holds {_CONTENT[file.kind]}; give their key with --key")
+        if partition or phase:
+            raise InputError("--partition and --phase choose from a key; give one with --key")
+        return own_key(file, spoof_label=spoof_label)
+    if file.kind == "joint":
+        return joint_key(Path(source), remarks)
+    return corpus_key(
+        Path(source), remarks, partition=partition, phase=phase, spoof_label=spoof_label
+    )
+
+
+def _refuse(file: ScoreFile, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{file.path} holds {_CONTENT[file.kind]}; omit {flag}")

@@ -1,0 +1,87 @@
+"""Writing scores in the forms that the ASVspoof evaluation packages read."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from earwitness.base.errors import InputError
+from earwitness.base.files import write_bytes
+from earwitness.base.tables import first_true
+from earwitness.corpora import Label
+from earwitness.results.joining import ABSENT, join
+from earwitness.results.keys import Key, corpus_key, own_key
+from earwitness.results.remarks import Remarks
+from earwitness.results.score_files import read_scores
+from earwitness.results.scoring import Source
+
+Challenge = Literal["asvspoof2019", "asvspoof2021", "asvspoof5"]
+
+_FORMS: dict[Challenge, tuple[str, str]] = {
+    "asvspoof2019": ("", " "),
+    "asvspoof2021": ("", " "),
+    "asvspoof5": ("filename\tcm-score\n", "\t"),
+}
+
+
+def export_submission(
+    path: Source,
+    output: Source,
+    *,
+    challenge: Challenge,
+    key: Source | None = None,
+    partition: str | None = None,
+    phase: str | None = None,
+    spoof_label: int | None = None,
+    higher: Label | None = None,
+) -> list[str]:
+    """Write a score file again, higher for bona fide speech, and return the notes to pass on.
+
+    With a key, the submission lists the key's trials in its order, from every phase by default.
+    A file with any fault is refused. The other arguments are those of `score_file`.
+    """
+    if challenge not in _FORMS:
+        raise InputError(f'the challenge is "{challenge}"; expected one of {", ".join(_FORMS)}')
+    remarks, output = Remarks(), Path(output)
+    file = read_scores(Path(path), remarks, higher=higher)
+    if file.kind != "trials":
+        raise InputError(f"{file.path} does not hold one detector score per trial")
+    if output.exists() and any(output.samefile(given) for given in (file.path, key or file.path)):
+        raise InputError(f"{output} is an input; choose another name for the submission")
+    if key is not None:
+        options = {"partition": partition, "phase": phase or "all"}
+        trials = corpus_key(Path(key), remarks, spoof_label=spoof_label, **options)
+    elif partition or phase:
+        raise InputError("--partition and --phase choose from a key; give one with --key")
+    elif file.label_name or challenge == "asvspoof2019":
+        trials = own_key(file, spoof_label=spoof_label)
+    else:
+        trials = Key(file.path.name, {"file_id": file.ids.unique()})
+    rows = join(file, trials, remarks, spoof_label=spoof_label)
+    if remarks.faults:
+        found = "; ".join(fault.message for fault in remarks.faults)
+        raise InputError(f"nothing was written: {found}")
+    listed = rows != ABSENT
+    columns = [cells.filter(listed) for cells in _leading_columns(trials, challenge)]
+    for cells in columns:
+        if (row := first_true(pc.match_substring_regex(cells, r"\s"))) >= 0:
+            raise InputError(f'"{cells[row]}" holds a space, which a submission cannot; rename it')
+    scores = pa.array(0.0 - file.spoof_scores[rows[listed]]).cast(pa.string())
+    header, separator = _FORMS[challenge]
+    lines = pc.binary_join_element_wise(*columns, scores, separator).to_pylist()
+    write_bytes(output, "".join([header, "\n".join(lines), "\n"]).encode())
+    count = np.count_nonzero(listed)
+    return [*remarks.notes, f"wrote {count:,} trials to {output}; a higher score means bona fide"]
+
+
+def _leading_columns(key: Key, challenge: Challenge) -> list[pa.Array]:
+    if challenge != "asvspoof2019":
+        return [key.ids]
+    labels = key.columns["label"]
+    if labels.null_count:
+        unlabelled = key.ids[first_true(labels.is_null())]
+        raise InputError(f"{unlabelled} has no label, and each 2019 row holds one; check --key")
+    attacks = key.columns.get("attack", pa.nulls(len(labels), pa.string()))
+    return [key.ids, attacks.fill_null("-"), labels]

@@ -1,0 +1,52 @@
+import pytest
+
+from earwitness.base.errors import InputError
+from earwitness.results import export_submission
+from tests.results.files import PAIRS, TRIALS, key_2019, key_2021, write
+
+OURS = [(name, -score) for name, score in PAIRS[::-1]]
+
+
+def ours(folder, rows=OURS):
+    return write(folder / "scores.csv", rows, header="file_id spoof_score", separator=",")
+
+
+@pytest.mark.parametrize(
+    ("challenge", "key", "rows", "options"),
+    [
+        ("asvspoof2019", key_2019, TRIALS, {}),
+        ("asvspoof2021", key_2021, PAIRS, {}),
+        ("asvspoof5", key_2019, PAIRS, {"header": "filename cm-score", "separator": "\t"}),
+    ],
+)
+def test_a_submission_lists_the_whole_key_in_its_order(tmp_path, challenge, key, rows, options):
+    export_submission(ours(tmp_path), tmp_path / "out", challenge=challenge, key=key(tmp_path))
+    assert (tmp_path / "out").read_text() == write(tmp_path / "right", rows, **options).read_text()
+
+
+def test_no_digit_is_lost(tmp_path):
+    export_submission(
+        ours(tmp_path, [("a", 0.1 + 0.2)]), tmp_path / "out", challenge="asvspoof2021"
+    )
+    assert (tmp_path / "out").read_text() == "a -0.30000000000000004\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "challenge", "keyed", "message"),
+    [
+        (OURS[1:], "asvspoof2021", True, "not scored: LA_E_8"),
+        ([("a", ""), ("b", 1)], "asvspoof5", False, "empty, NaN or infinite: a"),
+        ([("a b", 1)], "asvspoof2021", False, "holds a space"),
+        (OURS, "asvspoof2019", False, "--key"),
+    ],
+)
+def test_a_faulty_submission_is_not_written(tmp_path, rows, challenge, keyed, message):
+    key = key_2019(tmp_path) if keyed else None
+    with pytest.raises(InputError, match=message):
+        export_submission(ours(tmp_path, rows), tmp_path / "out", challenge=challenge, key=key)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_scores_are_not_overwritten(tmp_path):
+    with pytest.raises(InputError, match="is an input"):
+        export_submission(ours(tmp_path), tmp_path / "scores.csv", challenge="asvspoof5")
