@@ -25,18 +25,15 @@ _DELIMITERS = ("\t", ";", "|", ",", _SPACE)
 _SAMPLE_ROWS = 50
 _DECIMAL_COMMA = re.compile(r"(?<=\s)[-+−]?\d+,\d+(?=[eE\s]|$)")
 
-_Rows = tuple[list[pa.Array], NDArray[np.int64]]
-
 
 @dataclass(frozen=True, slots=True)
 class Cells:
-    """Columns of text. The table, with its header if it has one, starts at ``first_line``."""
+    """Columns of text, and the line of each row. ``header`` is empty where there is none."""
 
     header: list[str]
     columns: list[pa.Array]
     lines: NDArray[np.int64]
-    first_line: int
-    has_title: bool
+    notes: list[str]
 
 
 class _Shape(NamedTuple):
@@ -71,15 +68,14 @@ def split_table(path: Path, text: str, *, known: Collection[str]) -> Cells:
     if shape.delimiter == _SPACE:
         body = _single_spaced(body)
     body_line = first_line + bool(shape.header)
-    columns, lines = _split_regular(body, shape, body_line) or _split_any(
-        path, body, shape, body_line
-    )
-    columns = [tidy_cells(column) for column in columns]
+    cells = _split_regular(body, shape, body_line) or _split_any(path, body, shape, body_line)
+    columns, lines = [tidy_cells(column) for column in cells.columns], cells.lines
     if all(column.null_count for column in columns):
         filled = reduce(pc.or_, (column.is_valid() for column in columns))
         columns = [column.filter(filled) for column in columns]
         lines = lines[filled.to_numpy(zero_copy_only=False)]
-    return Cells(shape.header, columns, lines, first_line, has_title=shape.start > 0)
+    title = [f"skipped the text above line {first_line}"] if shape.start else []
+    return Cells(shape.header, columns, lines, title + cells.notes)
 
 
 def _split_line(line: str, delimiter: str) -> list[str]:
@@ -103,20 +99,24 @@ def _without_empty_end(cells: list[str]) -> list[str]:
 
 def _find_header(top: Sequence[str], known: set[str]) -> _Shape | None:
     """The row with most known names. A title can hold one too, but does not fit the rows."""
+    rows = {delimiter: [_split_line(line, delimiter) for line in top] for delimiter in _DELIMITERS}
+    delimiters = [
+        max(_DELIMITERS[:-1], key=lambda delimiter: len(rows[delimiter][index]))
+        for index in range(len(top))
+    ]
     best, best_rank = None, (0, False, False)
-    for delimiter in _DELIMITERS:
-        rows = [_split_line(line, delimiter) for line in top]
-        for start, row in enumerate(rows):
-            names = len(known.intersection(map(name_key, row)))
-            if not names:
-                continue
-            fits = mode(map(len, rows[start + 1 :] or [row])) == len(row)
-            if len(row) == 1:
-                fits = all(len(_split_line(top[-1], other)) <= 1 for other in _DELIMITERS[:-1])
-            if not fits and (len(row) == 1 or (delimiter == _SPACE and names == 1)):
-                continue
-            if (rank := (names, len(row) > 1, fits)) > best_rank:
-                best, best_rank = _Shape(delimiter, len(row), row, start), rank
+    for start, delimiter in enumerate(delimiters):
+        if len(rows[delimiter][start]) <= 1 and name_key(top[start]) not in known:
+            delimiter = _SPACE
+        row, *below = rows[delimiter][start:]
+        if len(row) == 1:
+            fits = len(rows[delimiters[-1]][-1]) == 1
+        else:
+            fits = mode(map(len, below or [row])) == len(row)
+        names = len(known.intersection(map(name_key, row)))
+        plausible = fits or names > 1 or (len(row) > 1 and delimiter != _SPACE)
+        if names and plausible and (rank := (names, len(row) > 1, fits)) > best_rank:
+            best, best_rank = _Shape(delimiter, len(row), row, start), rank
     return best
 
 
@@ -139,39 +139,43 @@ def _single_spaced(body: str) -> str:
     return "\n".join([" ".join(line.split()) for line in body.split("\n")])
 
 
-def _split_regular(body: str, shape: _Shape, first_line: int) -> _Rows | None:
+def _split_regular(body: str, shape: _Shape, first_line: int) -> Cells | None:
     """The fast path, for text in which each line is one row of the expected width."""
     if f'{shape.delimiter} "' in body:
         return None
     names = [str(position) for position in range(shape.width)]
+    # An unclosed quotation mark swallows the blank line added here, which the count then shows.
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(f"{body}\n".encode()),
+            pa.BufferReader(f"{body}\n\n".encode()),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=shape.delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    if len(table) != body.count("\n") + 1:
+    if len(table) != body.count("\n") + 2:
         return None
+    table = table[:-1]
     columns = [column.combine_chunks() for column in table.columns]
-    return columns, np.arange(first_line, first_line + len(table))
+    return Cells(shape.header, columns, np.arange(first_line, first_line + len(table)), [])
 
 
-def _split_any(path: Path, body: str, shape: _Shape, first_line: int) -> _Rows:
+def _split_any(path: Path, body: str, shape: _Shape, first_line: int) -> Cells:
     """The slow path, which knows the line of each row however the rows are written."""
     # Spreadsheets leave out empty cells at the end of a row; elsewhere a short row is damage.
     fewest = 1 if shape.header and shape.delimiter != _SPACE else shape.width
     reader = _reader(io.StringIO(body), shape.delimiter, strict=True)
-    rows, lines, line = [], [], first_line
+    rows, lines, short, line = [], [], [], first_line
     try:
         for written in reader:
-            if row := _without_empty_end(written):
+            if row := _without_empty_end(written.copy()):
                 if not fewest <= len(row) <= shape.width:
                     raise InputError(f"{path}, line {line}: {_width_fault(len(row), shape)}")
                 rows.append(row + [""] * (shape.width - len(row)))
                 lines.append(line)
+                if len(written) < shape.width:
+                    short.append(line)
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(
@@ -179,10 +183,16 @@ def _split_any(path: Path, body: str, shape: _Shape, first_line: int) -> _Rows:
             'close it, and write a quotation mark inside a cell as ""'
         ) from error
     columns = [pa.array([row[index] for row in rows], pa.string()) for index in range(shape.width)]
-    return columns, np.array(lines, dtype=np.int64)
+    notes = [
+        f"rows that end early, read as if their last cells were empty: {len(short):,}, "
+        f"the first at line {line}"
+        for line in short[:1]
+    ]
+    return Cells(shape.header, columns, np.array(lines, dtype=np.int64), notes)
 
 
 def _width_fault(width: int, shape: _Shape) -> str:
     others = "the header has" if shape.header else "other rows have"
     advice = "quote any cell that holds the separator" if width > shape.width else "complete it"
-    return f"the row has {width} fields, and {others} {shape.width}; {advice}, or remove the row"
+    fields = "1 field" if width == 1 else f"{width} fields"
+    return f"the row has {fields}, and {others} {shape.width}; {advice}, or remove the row"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 import numpy as np
@@ -35,7 +35,7 @@ class Sheet:
     lines
         For each row, its line (or its row, as ``unit`` says) in the file, counting from 1.
     notes
-        What was skipped, to pass on to the user.
+        What was skipped or assumed, to pass on to the user.
     """
 
     path: Path
@@ -73,34 +73,51 @@ class Sheet:
         ``nan`` and ``inf`` are read as written, and are the caller's to refuse.
         """
         cells = self.columns[name]
-        try:
-            values = cells.cast(pa.float64())
-        except pa.ArrowInvalid:
-            values = self._respell_numbers(name).cast(pa.float64())
+        values = _as_floats(cells)
+        if values is None:
+            plain = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
+            values = _as_floats(plain)
+            if values is None:
+                faults = pc.invert(pc.match_substring_regex(plain, _NUMBER))
+                self._refuse(name, faults, "is not a number; write it like -1234.5")
+            self._check_commas(name)
         return np.array(values.to_numpy(zero_copy_only=False), dtype=np.float64)
 
-    def _respell_numbers(self, name: str) -> pa.Array:
+    def _check_commas(self, name: str) -> None:
         cells = self.columns[name]
-        plain = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
-        faults = pc.invert(pc.match_substring_regex(plain, _NUMBER))
-        advice = "is not a number; write it like -1234.5"
-        if not faults.true_count:
-            faults = pc.match_substring(cells, ",")
-            if pc.match_substring(cells, ".").true_count:
-                advice = "has a comma, and other rows have a decimal point; use one or the other"
-            elif faults.true_count == pc.match_substring_regex(cells, _THOUSANDS).true_count:
-                advice = "could hold a decimal comma or a thousands comma; use decimal points"
-            else:
-                return plain
-        if faults.true_count:
-            row = first_true(faults)
-            raise InputError(f'{self.place(row)}: "{cells[row]}" in column {name} {advice}')
-        return plain
+        commas = pc.match_substring(cells, ",")
+        if not commas.true_count:
+            return
+        if pc.match_substring(cells, ".").true_count:
+            advice = "has a comma, and other rows have a decimal point; use one or the other"
+            self._refuse(name, commas, advice)
+        if commas.true_count == pc.match_substring_regex(cells, _THOUSANDS).true_count:
+            advice = "could hold a decimal comma or a thousands comma; use decimal points"
+            self._refuse(name, commas, advice)
+
+    def _refuse(self, name: str, faults: pa.Array, advice: str) -> NoReturn:
+        row = first_true(faults)
+        cell = quoted(self.columns[name][row].as_py())
+        raise InputError(f"{self.place(row)}: {cell} in column {name} {advice}")
+
+
+def _as_floats(cells: pa.Array) -> pa.Array | None:
+    try:
+        # Arrow goes on after a fault, slowly, so most failures are found on a few rows first.
+        cells[:100].cast(pa.float64())
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
 
 
 def first_true(mask: pa.Array) -> int:
     """The first row at which a Boolean array is true, or -1."""
     return int(pc.index(mask, True).as_py())
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: in quotation marks, on one line, and not too long."""
+    return json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
 
 
 def read_table(path: Path, *, header: Collection[str] = ()) -> Sheet:
@@ -121,7 +138,7 @@ def read_table(path: Path, *, header: Collection[str] = ()) -> Sheet:
         sheet = _read_parquet(path, content)
     else:
         text = _decode(path, content)
-        if re.match(r'\s*(\[\s*)?\{\s*"', text):
+        if re.match(r'\s*(\[\s*)?\{\s*"', text) or path.suffix.lower() == ".jsonl":
             sheet = _read_json(path, text)
         else:
             sheet = _read_delimited(path, text, header)
@@ -145,14 +162,13 @@ def _decode(path: Path, content: bytes) -> str:
 
 def _read_delimited(path: Path, text: str, header: Collection[str]) -> Sheet:
     cells = split_table(path, text, known=header)
-    names = cells.header or [""] * len(cells.columns)
-    notes = [f"{path.name}: skipped the text above line {cells.first_line}"] * cells.has_title
+    names = cells.header or [str(index + 1) for index in range(len(cells.columns))]
     return Sheet(
         path,
         _name_columns(path, names, cells.columns),
         cells.lines,
         has_header=bool(cells.header),
-        notes=tuple(notes),
+        notes=tuple(f"{path.name}: {note}" for note in cells.notes),
     )
 
 
@@ -191,7 +207,10 @@ def _read_json(path: Path, text: str) -> Sheet:
         if not isinstance(record, dict):
             raise InputError(f"{path}, {unit} {number}: expected a JSON object in braces")
         names |= record
-    columns = [_values_as_text([record.get(name) for record in records]) for name in names]
+    try:
+        columns = [_values_as_text([record.get(name) for record in records]) for name in names]
+    except UnicodeEncodeError as error:
+        raise InputError(f"{path}: {error.object[:80]!a} is not Unicode text; retype it") from error
     return Sheet(path, _name_columns(path, list(names), columns), np.array(lines), unit=unit)
 
 

@@ -61,7 +61,8 @@ class Corpus:
     _table: pa.Table
     notes: tuple[str, ...] = ()
     # Segment labels can take seconds to load, and a corpus that serves as a key needs none.
-    _region_loaders: tuple[RegionLoader, ...] = ()
+    # Each loader comes with the only partition that it covers, or with None.
+    _region_loaders: tuple[tuple[str | None, RegionLoader], ...] = ()
 
     def __repr__(self) -> str:
         return f"<Corpus {self.name!r}: {len(self)} clips>"
@@ -139,7 +140,11 @@ class Corpus:
 
     @cached_property
     def _regions(self) -> dict[str, Regions]:
-        return {key: value for load in self._region_loaders for key, value in load().items()}
+        regions: dict[str, Regions] = {}
+        for partition, load in self._region_loaders:
+            if partition is None or partition in self.partitions:
+                regions |= load()
+        return regions
 
     @cached_property
     def _row_of_id(self) -> dict[str, int]:

@@ -37,10 +37,9 @@ def read_folder(root: Path) -> Listing:
             f"{root} holds no audio, no manifest.csv and no protocol of a known corpus; "
             "give a folder of audio files, a manifest or a protocol file"
         )
-    columns = _path_columns(root, audio_paths) | {
-        "label": pa.array(labels, pa.string()),
-        "partition": pa.array(partitions, pa.string()),
-    }
+    columns = _path_columns(root, audio_paths) | {"partition": pa.array(partitions, pa.string())}
+    if any(labels):
+        columns["label"] = pa.array(labels)
     return Listing(root.resolve().name, columns, notes=_skipped_notes(skipped))
 
 

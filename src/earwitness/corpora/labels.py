@@ -6,9 +6,8 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from earwitness.base.delimited import name_key
 from earwitness.base.errors import InputError
-from earwitness.base.tables import Sheet, first_true
+from earwitness.base.tables import Sheet, first_true, quoted
 
 Label = Literal["bonafide", "spoof"]
 
@@ -18,7 +17,7 @@ _SPOOF = ("spoof", "spoofed", "fake", "deepfake", "synthetic", "synthesized", "s
 
 def label_word(text: str) -> Label | None:
     """The label that a word names, if it names one."""
-    word = name_key(text)
+    word = re.sub(r"[\s_-]+", "", text.casefold())
     return "bonafide" if word in _BONAFIDE else "spoof" if word in _SPOOF else None
 
 
@@ -37,11 +36,12 @@ def parse_label(text: str, *, spoof_label: int | None = None) -> Label:
     digit = re.fullmatch(r"([01])([.,]0+)?", text.strip())
     if digit is None:
         raise InputError(
-            f'label is "{text}"; expected bonafide (or real, genuine) or spoof (or fake, deepfake)'
+            f"label is {quoted(text)}; "
+            "expected bonafide (or real, genuine) or spoof (or fake, deepfake)"
         )
     if spoof_label is None:
         raise InputError(
-            f'label is "{text}", which is a spoof in some corpora and bona fide in others; '
+            f"label is {quoted(text)}, which is a spoof in some corpora and bona fide in others; "
             "say which number marks a spoof with --spoof-label 0|1"
         )
     return "spoof" if int(digit[1]) == spoof_label else "bonafide"

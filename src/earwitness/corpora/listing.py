@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
-from earwitness.base.tables import Sheet
+from earwitness.base.tables import Sheet, quoted
 from earwitness.corpora.corpus import FIELDS, Corpus, RegionLoader, some_of
+from earwitness.corpora.partitions import match_partitions
 from earwitness.corpora.paths import repeated_values
 
 _NO_ATTACK = ("-", "bonafide", "none", "n/a", "na", "nan", "null")
@@ -35,25 +36,36 @@ class Listing:
         return len(self.columns["file_id"] or ())
 
 
-def assemble(listings: Sequence[Listing], *, phase: str | None, notes: Sequence[str]) -> Corpus:
-    """Join the listings of one corpus, check its ids, and keep the phase that was asked for."""
+def assemble(
+    listings: Sequence[Listing], *, partition: str | None, phase: str | None, notes: Sequence[str]
+) -> Corpus:
+    """Join the listings of one corpus, check its ids, and keep one partition and phase if asked."""
     name = listings[0].name
     table = pa.concat_tables(map(_as_table, listings), promote_options="default")
     table, repeats = _without_repeats(table, listings)
     notes = [*notes, *repeats]
     for listing in listings:
         notes += [*(listing.sheet.notes if listing.sheet else ()), *listing.notes]
-    if 0 < table["label"].null_count < len(table):
-        unlabelled = table["file_id"].filter(table["label"].is_null())
-        notes.append(f"no label for {len(unlabelled):,} of {len(table):,}: {some_of(unlabelled)}")
+    if partition is not None:
+        names = table["partition"].unique().drop_null().to_pylist()
+        chosen = pa.array(match_partitions(partition, names, corpus=name))
+        table = table.filter(pc.is_in(table["partition"], chosen))
     if phase is None:
-        phase = next((each.default_phase for each in listings if each.default_phase), "all")
+        defaults = [each.default_phase for each in listings if each.default_phase]
+        phase = defaults[0] if defaults and table["phase"].null_count < len(table) else "all"
     if phase.casefold() != "all":
         total, table = len(table), _in_phase(table, phase.casefold(), corpus=name)
         notes.append(
             f"phase {phase} only: {len(table):,} of {total:,} trials; --phase chooses another"
         )
-    loaders = tuple(listing.load_regions for listing in listings if listing.load_regions)
+    if table["label"].null_count and any("label" in listing.columns for listing in listings):
+        unlabelled = table["file_id"].filter(table["label"].is_null())
+        notes.append(f"no label for {len(unlabelled):,} of {len(table):,}: {some_of(unlabelled)}")
+    loaders = tuple(
+        (only if isinstance(only := each.columns.get("partition"), str) else None, load)
+        for each in listings
+        if (load := each.load_regions)
+    )
     return Corpus(name, table.combine_chunks(), tuple(notes), loaders)
 
 
@@ -88,7 +100,7 @@ def _without_repeats(table: pa.Table, listings: Sequence[Listing]) -> tuple[pa.T
         same = all(clip[name] == kept[name] for name in ("path", "label", "attack"))
         if not (same and os.path.isfile(clip["path"])):  # noqa: PTH113
             raise InputError(
-                f'{_place(listings, row)}: the id "{clip["file_id"]}" is already used at '
+                f"{_place(listings, row)}: the id {quoted(clip['file_id'])} is already used at "
                 f"{_place(listings, first_row)} (repeated ids: {some_of(repeated)}); "
                 "remove the repeats, or give each clip its own file_id"
             )

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
-from earwitness.base.tables import Sheet
+from earwitness.base.tables import Sheet, quoted
 from earwitness.corpora.corpus import RegionLoader
-from earwitness.corpora.labels import label_column
+from earwitness.corpora.labels import label_column, label_word
 from earwitness.corpora.listing import Listing
-from earwitness.corpora.paths import ids_from_paths, joined
+from earwitness.corpora.paths import ids_from_paths, is_audio, joined, portable
+from earwitness.corpora.protocol import with_header
 from earwitness.corpora.regions import region_column
 
 # The names that each field goes by, the preferred first.
@@ -21,9 +22,12 @@ _NAMES = {
         *("audio_path", "path", "file_path", "audio_filepath", "wav_path", "relative_path"),
         *("audio_file", "audio", "wav", "file", "filename"),
     ),
-    "file_id": ("file_id", "utt_id", "utterance_id", "clip_id", "trial_id", "id", "utt", "trial"),
+    "file_id": (
+        *("file_id", "utt_id", "utterance_id", "clip_id", "trial_id"),
+        *("audio_file_name", "flac_file_name", "id", "utt", "trial"),
+    ),
     "label": ("label", "cm_label", "labels", "ground_truth", "class", "key"),
-    "attack": ("attack", "attack_id", "attack_type", "system_id"),
+    "attack": ("attack", "attack_id", "attack_label", "attack_type", "system_id"),
     "speaker": ("speaker", "speaker_id", "spk"),
     "partition": ("partition", "split", "subset"),
     "spoof_regions": ("spoof_regions", "fake_region", "fake_regions"),
@@ -40,7 +44,7 @@ def read_manifest(sheet: Sheet, *, spoof_label: int | None = None) -> Listing:
             "name one audio_path, or file_id if the table is only a key"
         )
     written = sheet.text(found.get("audio_path") or found["file_id"])
-    audio_paths = _portable(written)
+    audio_paths = portable(written)
     paths, notes = _on_this_disk(audio_paths, sheet.path.absolute().parent)
     ids = sheet.text(found["file_id"]) if "file_id" in found else ids_from_paths(audio_paths)
     columns = {name: cells for name, cells in sheet.columns.items() if name not in found.values()}
@@ -57,17 +61,23 @@ def read_manifest(sheet: Sheet, *, spoof_label: int | None = None) -> Listing:
     return Listing(_name(sheet.path), columns, sheet, notes, load_regions)
 
 
+def guess_header(sheet: Sheet) -> Sheet:
+    """Name the columns of a list of paths, a list of ids and labels, or a five-column key."""
+    first = [cells[0].as_py() or "" for cells in sheet.columns.values()]
+    ends_in_label = label_word(first[-1]) or first[-1] in ("0", "1")
+    if len(first) == 5 and ends_in_label:
+        return with_header(sheet, "speaker audio_path _ attack label")
+    if (len(first) == 2 and ends_in_label) or (len(first) == 1 and is_audio(first[0])):
+        return with_header(sheet, "audio_path label")
+    raise InputError(
+        f"{sheet.place(0)}: {quoted(' '.join(first))} is neither a header nor a row of a known "
+        "protocol; start the file with a header that names audio_path or file_id, and label"
+    )
+
+
 def _name(manifest: Path) -> str:
     generic = manifest.stem.casefold() in ("manifest", "meta", "metadata")
     return manifest.resolve().parent.name if generic else manifest.stem
-
-
-def _portable(paths: pa.Array) -> pa.Array:
-    paths = pc.replace_substring(paths, "\\", "/")
-    dotted = pc.starts_with(paths, "./")
-    return (
-        pc.if_else(dotted, pc.utf8_slice_codeunits(paths, 2), paths) if dotted.true_count else paths
-    )
 
 
 def _on_this_disk(audio_paths: pa.Array, home: Path) -> tuple[pa.Array, list[str]]:

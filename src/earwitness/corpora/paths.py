@@ -12,7 +12,8 @@ from earwitness.base.errors import InputError
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".wv"),
     *(".mp3", ".mp2", ".m4a", ".m4b", ".aac", ".ogg", ".oga", ".opus", ".spx", ".wma", ".amr"),
-    *(".ac3", ".mka", ".mkv", ".webm", ".weba", ".mp4", ".mov", ".3gp", ".3ga"),
+    *(".ac3", ".ape", ".tta", ".shn", ".voc", ".dss", ".qcp", ".awb", ".mka", ".weba", ".3ga"),
+    *(".mkv", ".webm", ".mp4", ".mov", ".3gp", ".avi", ".flv"),
 )
 
 
@@ -24,6 +25,15 @@ def is_audio(name: str) -> bool:
 def joined(*parts: pa.Array | str) -> pa.Array:
     """Concatenate columns and constants row by row."""
     return pc.binary_join_element_wise(*parts, "")
+
+
+def portable(paths: pa.Array) -> pa.Array:
+    """Paths with forward slashes, and without a leading ``./``."""
+    paths = pc.replace_substring(paths, "\\", "/")
+    dotted = pc.starts_with(paths, "./")
+    return (
+        pc.if_else(dotted, pc.utf8_slice_codeunits(paths, 2), paths) if dotted.true_count else paths
+    )
 
 
 def repeated_values(cells: pa.Array) -> pa.Array:
@@ -71,8 +81,12 @@ def locate(protocol: Path, names: pa.Array, *folders: str) -> pa.Array:
     several exist, as when a corpus is unpacked in parts, each file is looked for in all.
     """
     home = protocol.absolute().parent
-    matches = (match for folder in folders for match in sorted(home.glob(folder)))
-    found = list(dict.fromkeys(match.resolve() for match in matches if match.is_dir()))
+    matches = (
+        match
+        for folder in folders
+        for match in (sorted(home.glob(folder)) if "*" in folder else [home / folder])
+    )
+    found = list(dict.fromkeys(match.resolve() for match in matches if os.path.isdir(match)))  # noqa: PTH112
     first, *others = found or [(home / folders[0]).resolve()]
     places = f"{first}{os.sep}"
     for folder in [*reversed(others), first] if others else []:

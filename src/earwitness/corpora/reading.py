@@ -1,16 +1,22 @@
 """Telling what a path holds, and reading it as a corpus."""
 
 import os
+from itertools import islice
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
 from earwitness.base.tables import read_table
-from earwitness.corpora.asvspoof import read_2019
 from earwitness.corpora.corpus import Corpus
 from earwitness.corpora.folder import read_audio_file, read_folder
+from earwitness.corpora.layouts import Survey, known_reader, survey
 from earwitness.corpora.listing import Listing, assemble
-from earwitness.corpora.manifest import HEADER_NAMES, read_manifest
+from earwitness.corpora.manifest import HEADER_NAMES, guess_header, read_manifest
 from earwitness.corpora.paths import is_audio
+
+_MANIFESTS = ("manifest.csv", "manifest.tsv", "manifest.jsonl", "manifest.parquet", "meta.csv")
 
 
 def read_corpus(
@@ -20,24 +26,83 @@ def read_corpus(
     phase: str | None = None,
     spoof_label: int | None = None,
 ) -> Corpus:
-    """Read a folder, an audio file, a manifest, or a known corpus's root or protocol file."""
-    corpus = assemble(_listings(Path(source), spoof_label), phase=phase, notes=())
-    return corpus.select(partition=partition)
+    """Read a folder, an audio file, a manifest, or a known corpus's root or protocol file.
 
+    No audio is opened, so a protocol or a table of ids and labels serves as a key by itself.
 
-def _listings(path: Path, spoof_label: int | None) -> list[Listing]:
+    Parameters
+    ----------
+    partition
+        Keep one partition, given by its name (``19LA_eval``) or its role (``eval``).
+    phase
+        ``eval``, ``progress``, ``hidden`` or ``all``. The default for an ASVspoof 2021 key is
+        ``eval``, on which published figures rest.
+    spoof_label
+        Which of 0 and 1 marks a spoof, for a manifest that has numbers for labels.
+    """
+    path = Path(source)
     if not path.exists():
-        raise InputError(f"{path} does not exist")
+        raise InputError(f"{path} does not exist; give a folder, a manifest or a protocol file")
     if path.is_dir():
-        tables = [*path.glob("manifest.*")] or [
-            *(
-                table
-                for role in ("train", "dev", "eval")
-                for table in path.glob(f"**/ASVspoof2019.LA.cm.{role}.*.txt")
-            )
-        ]
-        return [_listings(table, spoof_label)[0] for table in tables] or [read_folder(path)]
-    if is_audio(path.name):
-        return [read_audio_file(path)]
+        listings, notes = _read_root(path, spoof_label)
+    elif is_audio(path.name):
+        listings, notes = [read_audio_file(path)], []
+    else:
+        listings, notes = [_read_table(path, spoof_label)], []
+    return assemble(listings, partition=partition, phase=phase, notes=notes)
+
+
+def _read_table(path: Path, spoof_label: int | None) -> Listing:
     sheet = read_table(path, header=HEADER_NAMES)
-    return [read_manifest(sheet, spoof_label=spoof_label) if sheet.has_header else read_2019(sheet)]
+    if read := known_reader(sheet):
+        return read(sheet)
+    return read_manifest(
+        sheet if sheet.has_header else guess_header(sheet), spoof_label=spoof_label
+    )
+
+
+def _read_root(root: Path, spoof_label: int | None) -> tuple[list[Listing], list[str]]:
+    present = {entry.name.lower(): entry.name for entry in os.scandir(root)}
+    if manifests := [present[name] for name in _MANIFESTS if name in present]:
+        notes = [f"read {manifests[0]}, not {other}" for other in manifests[1:]]
+        return [_read_table(root / manifests[0], spoof_label)], notes
+    found = survey(root)
+    if not found.protocols:
+        return [read_folder(root)], []
+    listings, notes = _read_protocols(root, found.protocols)
+    return listings, notes + _unlisted_audio(root, found, listings)
+
+
+def _read_protocols(root: Path, protocols: list[Path]) -> tuple[list[Listing], list[str]]:
+    """Read the preferred protocol of each partition."""
+    chosen: dict[str, tuple[Path, Listing]] = {}
+    notes = []
+    for protocol in protocols:
+        listing = _read_table(protocol, None)
+        first_protocol, first = next(iter(chosen.values()), (protocol, listing))
+        if listing.name != first.name:
+            raise InputError(
+                f"{root} holds both {first.name} ({first_protocol.relative_to(root)}) and "
+                f"{listing.name} ({protocol.relative_to(root)}); give one's folder or protocol file"
+            )
+        partition = listing.columns.get("partition")
+        key = str(partition[0] if isinstance(partition, pa.Array) else partition)
+        used, _ = chosen.setdefault(key, (protocol, listing))
+        if used != protocol and "label" in listing.columns:
+            notes.append(f"read {used.relative_to(root)}, not {protocol.relative_to(root)}")
+    return [listing for _, listing in chosen.values()], notes
+
+
+def _unlisted_audio(root: Path, found: Survey, listings: list[Listing]) -> list[str]:
+    def is_listed(folder: Path) -> bool:
+        starts = (f"{folder.resolve()}{os.sep}", f"{folder.absolute()}{os.sep}")
+        return any(
+            pc.starts_with(listing.columns["path"], start).true_count
+            for start in starts
+            for listing in listings
+        )
+
+    unlisted = (folder for folder in found.audio_folders if not is_listed(folder))
+    names = [folder.relative_to(root).as_posix() for folder in islice(unlisted, 4)]
+    shown = ", ".join(names[:3]) + " and elsewhere" * (len(names) > 3)
+    return [f"left out the audio in {shown}, which no protocol lists"] if names else []

@@ -6,7 +6,7 @@ import msgspec
 import pyarrow as pa
 
 from earwitness.base.errors import InputError
-from earwitness.base.tables import Sheet
+from earwitness.base.tables import Sheet, quoted
 from earwitness.corpora.corpus import Regions
 
 _PAIRS = msgspec.json.Decoder(list[float | tuple[float, float]], strict=False)
@@ -48,6 +48,7 @@ def _parse_pairs(text: str, *, place: str) -> Regions:
         pairs = msgspec.convert(items if nested else [items], list[tuple[float, float]])
     except msgspec.DecodeError as error:
         raise InputError(
-            f'{place}: the regions are "{text}"; expected seconds, like [[0.5, 1.2], [3.0, 3.4]]'
+            f"{place}: the regions are {quoted(text)}; "
+            "expected seconds, like [[0.5, 1.2], [3.0, 3.4]]"
         ) from error
     return merged(pairs, place=place)
