@@ -21,6 +21,7 @@ def test_the_order_of_the_rows_does_not_matter(tmp_path):
         ([*PAIRS, PAIRS[0]], "duplicate", "LA_E_1", 8),
         ([*PAIRS, ("LA_E_1.flac", 0)], "conflict", "LA_E_1", 7),
         ([("LA_E_1", "nan"), *PAIRS[1:]], "non_finite", "LA_E_1", 7),
+        ([("LA_E_1", 1.7e308), *PAIRS[1:]], "non_finite", "LA_E_1", 7),
         ([("LA_E_1", "-inf"), *PAIRS[1:]], "non_finite", "LA_E_1", 7),
         ([("LA_E_1", "-", "spoof", 3.5), *TRIALS[1:]], "label_mismatch", "LA_E_1", 8),
         ([*TRIALS[:-1], ("LA_E_8", "A19", "spoof", -4)], "attack_mismatch", "LA_E_8", 8),

@@ -76,6 +76,7 @@ def test_a_folder_stands_for_its_scores_csv(tmp_path):
         ("a - spoof 1\nb - maybe 2\n", 'line 2: label is "maybe"'),
         ("a - spoof 1\nb - spoof 2\n", "none of the 2 usable trials .* is bonafide"),
         ("LA_1 LA_E_1 - A07 spoof\n", "expected an id and a score"),
+        ("name value\na 1\n", "or a header with file_id and spoof_score"),
         ("bonafide target 7.9\n", "--asv-scores"),
         (json.dumps({"file_id": "a", "value": 1}), "name the scores spoof_score"),
         ("name,score\na,1\n", "name the ids file_id"),

@@ -54,7 +54,7 @@ def test_an_inconclusive_verdict_is_wrong(tmp_path):
     rows = [("real", -1, "bonafide"), ("real", 0, "inconclusive"), ("fake", 1, "spoof")]
     card = score_file(write(tmp_path / "s", rows, header="label spoof_score verdict"))
     assert (card.figures.values["tpr"], card.figures.values["tnr"]) == (1, 0.5)
-    assert said(card, "count as wrong: 1")
+    assert said(card, '"inconclusive" count as wrong: 1')
 
 
 def test_a_paired_test_uses_the_trials_that_both_files_score(tmp_path):

@@ -19,6 +19,8 @@ Mask = NDArray[np.bool_]
 
 ABSENT = -1
 
+# np.nan_to_num writes infinity as 1.8e308, and sums of such scores overflow.
+_INFINITE = 1e100
 _SUFFIX = rf"\.({'|'.join(suffix[1:] for suffix in AUDIO_SUFFIXES)})$"
 
 
@@ -76,7 +78,7 @@ def match(scores: ScoreFile, key: Key, remarks: Remarks) -> Counts:
 
 def check_finite(scores: ScoreFile, trials: Counts, remarks: Remarks) -> Mask:
     """Which rows have a usable score."""
-    finite = np.isfinite(scores.spoof_scores)
+    finite = abs(scores.spoof_scores) < _INFINITE
     rows = np.flatnonzero(~finite & (trials != ABSENT))
     fault_at(remarks, "non_finite", scores, rows)
     return finite

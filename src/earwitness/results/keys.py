@@ -63,12 +63,14 @@ def corpus_key(
     )
 
 
-def own_key(scores: ScoreFile, *, spoof_label: int | None = None) -> Key:
+def own_key(scores: ScoreFile, remarks: Remarks, *, spoof_label: int | None = None) -> Key:
     """The labels in a score file, from the first row of each id."""
     if scores.label_name is None:
         raise InputError(
             f"{scores.path} has no labels; give the protocol file, manifest or corpus with --key"
         )
+    if scores.sheet.has_header:
+        remarks.note(f"{scores.path.name}: the column {scores.label_name} is taken as the truth")
     labels = label_column(scores.sheet, scores.label_name, spoof_label=spoof_label)
     columns = {**scores.sheet.columns, "file_id": scores.ids, "label": labels}
     if "attack" in columns:

@@ -1,5 +1,6 @@
 """Reading a detector's scores. This is where ASVspoof's direction becomes ours."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -139,13 +140,13 @@ def _ids(sheet: Sheet) -> pa.Array:
 
 def _named_by_position(sheet: Sheet) -> Sheet:
     cells = list(sheet.columns.values())
-    first = [str(column[0]) for column in cells]
+    first = [column[0].as_py() or "nan" for column in cells]
     if len(cells) == 3 and first[1].casefold() in VERIFICATION_KEYS[:2]:
         raise InputError(f"{sheet.path} holds speaker-verification scores; pass it as --asv-scores")
     if len(cells) == 3 and label_word(first[2]):
         cells[1:] = cells[2], cells[1]
         first[1:] = first[2], first[1]
-    if len(cells) not in _LAYOUTS or label_word(first[-1]):
+    if len(cells) not in _LAYOUTS or not re.search(r"(?i)\d|^[-+]?(nan|inf)", first[-1]):
         raise InputError(
             f'{sheet.place(0)}: the row is "{" ".join(first)}"; expected an id and a score, '
             "or id, attack, key and score, or a header with file_id and spoof_score"

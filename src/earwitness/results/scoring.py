@@ -128,7 +128,7 @@ def _key(
             raise InputError(f"{file.path} holds {_CONTENT[file.kind]}; give their key with --key")
         if partition or phase:
             raise InputError("--partition and --phase choose from a key; give one with --key")
-        return own_key(file, spoof_label=spoof_label)
+        return own_key(file, remarks, spoof_label=spoof_label)
     if file.kind == "joint":
         return joint_key(Path(source), remarks)
     return corpus_key(

@@ -56,7 +56,7 @@ def export_submission(
     elif partition or phase:
         raise InputError("--partition and --phase choose from a key; give one with --key")
     elif file.label_name or challenge == "asvspoof2019":
-        trials = own_key(file, spoof_label=spoof_label)
+        trials = own_key(file, remarks, spoof_label=spoof_label)
     else:
         trials = Key(file.path.name, {"file_id": file.ids.unique()})
     rows = join(file, trials, remarks, spoof_label=spoof_label)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from earwitness import metrics
 from earwitness.base.errors import InputError
+from earwitness.corpora.corpus import some_of
 from earwitness.corpora.labels import label_word
 from earwitness.metrics.costs import ACT_DCF, CLLR, MIN_ADCF, MIN_DCF, tandem_cost
 from earwitness.metrics.curve import Counts, Curve, Floats
@@ -194,7 +195,10 @@ class Scorer:
             labels = {word: label_word(word or "") for word in verdicts.unique().to_pylist()}
             said = [labels[word] for word in verdicts.to_pylist()]
             if undecided := said.count(None):
-                self.remarks.note(f"verdicts of neither class count as wrong: {undecided:,}")
+                words = some_of(
+                    pa.array([f'"{word or ""}"' for word in labels if not labels[word]])
+                )
+                self.remarks.note(f"verdicts of {words} count as wrong: {undecided:,}")
         else:
             return Figures({}, {})
         truth = trials.column("label").to_pylist()
