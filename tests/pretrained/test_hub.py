@@ -34,7 +34,7 @@ def test_the_cache_serves_when_the_hub_is_down(hub):
 
 @pytest.mark.parametrize("name", ["lab/other", "./no/such/folder"])
 def test_an_unknown_name_is_explained(name):
-    with pytest.raises(InputError, match="neither a folder nor a data set on the hub"):
+    with pytest.raises(InputError, match="neither a folder nor on the hub"):
         dataset_snapshot(name, allow_patterns=["*"])
 
 

@@ -45,9 +45,9 @@ class Endpoint:
 
 def find_endpoint(service: Service, *, base_url: str | None, api_key_env: str | None) -> Endpoint:
     """The endpoint to use. A foreign ``base_url`` gets a key only if ``api_key_env`` names one."""
-    url = base_url or os.environ.get(service.url_variable) or service.url
+    url = (os.environ.get(service.url_variable) or service.url) if base_url is None else base_url
     _check_url(url)
-    foreign = bool(base_url) and urlsplit(url)[:2] != urlsplit(service.url)[:2]
+    foreign = base_url is not None and urlsplit(url)[:2] != urlsplit(service.url)[:2]
     if foreign and api_key_env is None:
         return Endpoint(url=url, foreign=True, key=None, key_variable=None)
     for variable in (api_key_env,) if api_key_env else service.key_variables:

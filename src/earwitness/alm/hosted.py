@@ -65,7 +65,7 @@ class HostedModel(ABC):
         try:
             reply, steps = self._send(sent)
         except Fault as fault:
-            return Reply("", "failed", detail=str(fault), sent_s=request.duration_s)
+            return Reply.failure(request, str(fault))
         if request.choices and reply.status == "ok" and not steps:
             self._note_missing_logprobs()
         step = step_after("" if sent.prefix else request.prefix, steps)

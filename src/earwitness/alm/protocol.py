@@ -180,6 +180,11 @@ class Reply:
     heard_s: float | None = None
     transcripts: tuple[str, ...] = ()
 
+    @classmethod
+    def failure(cls, request: Request, detail: str) -> Self:
+        """The reply to a request that brought none."""
+        return cls("", "failed", detail=detail, sent_s=request.duration_s)
+
     @property
     def truncated(self) -> bool:
         """Whether the model is known to have missed some of the audio."""

@@ -1,6 +1,7 @@
 """Downloads from the Hugging Face hub, and its failures put in one line."""
 
 import sys
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,7 +67,7 @@ def explain(error: BaseException, *, source: str, what: str) -> EarwitnessError:
         )
     if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError):
         return InputError(
-            f"{source} is neither a folder nor a {what} on the hub; "
+            f"{what} {source} is neither a folder nor on the hub; "
             "check the name, or run `hf auth login` if it is private"
         )
     if caused_by(errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
@@ -74,13 +75,12 @@ def explain(error: BaseException, *, source: str, what: str) -> EarwitnessError:
             f"{what} {source} is not in the cache, and the hub cannot be reached or refused it; "
             "check the connection, or give a folder that holds it"
         )
-    return BackendError(f"cannot load {what} {source}: {first_line(error)}")
+    return BackendError(f"cannot load {what} {source}: {one_line(error)}")
 
 
-def first_line(error: BaseException) -> str:
+def one_line(error: BaseException) -> str:
     """The start of a library's message, or the exception's name where it has none."""
-    lines = str(error).strip().splitlines()
-    return lines[0].strip() if lines else type(error).__name__
+    return textwrap.shorten(str(error), 300, placeholder=" ...") or type(error).__name__
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
+import warnings
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from logging import ERROR, WARNING
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from earwitness.base.errors import BackendError, EarwitnessError
+import msgspec
+
+from earwitness.base.errors import BackendError, EarwitnessError, InputError
 from earwitness.base.extras import require
+from earwitness.base.files import file_sha256
 from earwitness.pretrained.hub import explain, progress_on_terminal_only
 
 if TYPE_CHECKING:
     import torch
+
+_CHECKPOINT_SUFFIXES = {".safetensors", ".json", ".jinja", ".model"}
 
 
 def load_part(class_name: str, source: str, **options: Any) -> Any:
@@ -20,7 +28,7 @@ def load_part(class_name: str, source: str, **options: Any) -> Any:
 
     ``class_name`` names a class of transformers, such as ``"AutoTokenizer"``.
     """
-    with loading(source):
+    with _loading(source):
         return _class(class_name).from_pretrained(source, trust_remote_code=False, **options)
 
 
@@ -38,7 +46,7 @@ def load_weights(
     transformers fills weights that a checkpoint lacks with random numbers. Here that is an error,
     except for weights whose names start with one of ``unused``.
     """
-    with loading(source):
+    with _loading(source):
         model, report = _class(class_name).from_pretrained(
             source,
             dtype=dtype,
@@ -47,19 +55,79 @@ def load_weights(
             output_loading_info=True,
             **options,
         )
-        missing = sorted(key for key in report["missing_keys"] if not key.startswith(unused))
-        if missing:
-            raise BackendError(
-                f"model {source} lacks {len(missing)} of the weights of {type(model).__name__}, "
-                f"such as {missing[0]}; use a checkpoint made for that class"
-            )
+        missing = [key for key in report["missing_keys"] if not key.startswith(unused)]
+        _refuse_missing(missing, found=f"model {source}", wanted=type(model).__name__)
         return model.to(device).eval()
 
 
+def load_adapter(model: Any, source: str, *, name: str, subfolder: str = "") -> None:
+    """Add a PEFT adapter to a transformers model, active beside any that it has already."""
+    require("neural", "peft", purpose="An adapter")
+    from safetensors.torch import load_file
+
+    with _loading(source, what="adapter"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Already found a `peft_config`")
+        saved = load_file(_file(source, "adapter_model.safetensors", subfolder=subfolder))
+        # PEFT saves DoRA's magnitudes under a name that transformers does not find them by.
+        weights = {
+            f"{key}.weight" if key.endswith("lora_magnitude_vector") else key: weight
+            for key, weight in saved.items()
+        }
+        others = list(getattr(model, "peft_config", {}))
+        report = model.load_adapter(
+            source, name, adapter_state_dict=weights, adapter_kwargs={"subfolder": subfolder}
+        )
+        _refuse_missing(report.missing_keys, found=f"adapter {source}", wanted="this model")
+        if report.unexpected_keys:
+            raise BackendError(
+                f"adapter {source} has weights with no place in this model, such as "
+                f"{min(report.unexpected_keys)}; use the model that it was trained on"
+            )
+        model.set_adapter([*others, name])
+        model.requires_grad_(False).eval()
+
+
+def read_config(source: str) -> dict[str, Any]:
+    """A model's ``config.json``, which can be read even if transformers lacks the model."""
+    folder = Path(source)
+    if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
+        raise InputError(f"{source} is an adapter; name its base model, and give it as --adapter")
+    with _loading(source):
+        return msgspec.json.decode(_file(source, "config.json").read_bytes(), type=dict[str, Any])
+
+
+def revision(source: str, *, config_name: str = "config.json") -> str:
+    """What tells one version of a checkpoint from another: a hub commit, or a folder's digest."""
+    if not Path(source).is_dir():
+        with _loading(source):
+            return _file(source, config_name).parent.name
+    files = sorted(p for p in Path(source).iterdir() if p.suffix in _CHECKPOINT_SUFFIXES)
+    listing = "".join(f"{path.name} {file_sha256(path)}\n" for path in files)
+    return hashlib.sha256(listing.encode()).hexdigest()
+
+
 @contextmanager
-def loading(source: str, *, what: str = "model") -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
+    """Hold back transformers' advice, unless the user has changed its verbosity."""
+    from transformers.utils import logging
+
+    if logging.get_verbosity() != WARNING:
+        yield
+        return
+    logging.set_verbosity(ERROR)
+    try:
+        yield
+    finally:
+        logging.set_verbosity(WARNING)
+
+
+@contextmanager
+def _loading(source: str, *, what: str = "model") -> Iterator[None]:
     """Load quietly, and turn whatever the libraries raise into a one-line error."""
     require("neural", "torch", "transformers", purpose=f"The {what} {source}")
+    from transformers.utils.logging import set_tqdm_hook
+
+    hook = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         with progress_on_terminal_only(), quiet_transformers():
             yield
@@ -67,22 +135,27 @@ def loading(source: str, *, what: str = "model") -> Iterator[None]:
         raise
     except Exception as error:
         raise explain(error, source=source, what=what) from error
-
-
-@contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """Hold back transformers' advice and bars, unless the user has raised its verbosity."""
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    if verbosity == WARNING:
-        logging.set_verbosity(ERROR)
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    try:
-        yield
     finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(verbosity)
+        set_tqdm_hook(hook)
+
+
+def _file(source: str, name: str, *, subfolder: str = "") -> Path:
+    from huggingface_hub import hf_hub_download
+
+    if not Path(source).is_dir():
+        return Path(hf_hub_download(source, name, subfolder=subfolder))
+    path = Path(source, subfolder, name)
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {name}; give a folder made by save_pretrained")
+    return path
+
+
+def _refuse_missing(missing: Collection[str], *, found: str, wanted: str) -> None:
+    if missing:
+        raise BackendError(
+            f"{found} lacks {len(missing)} of the weights that {wanted} needs, "
+            f"such as {min(missing)}; use a checkpoint that was made for it"
+        )
 
 
 def _class(name: str) -> Any:

@@ -1,0 +1,174 @@
+"""``hf/<id or folder>``: an audio language model, or a text model, run with transformers."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import GenerationConfig, LogitsProcessorList
+
+from earwitness.alm.choices import choice_logprobs
+from earwitness.alm.local.batches import BATCH_SIZE, Failure, free_memory, in_batches
+from earwitness.alm.local.checkpoint import load_checkpoint
+from earwitness.alm.local.prompts import AudioPrompts
+from earwitness.alm.local.sampling import Sampler
+from earwitness.alm.protocol import CUT_OFF_ADVICE, Reply, Request, Usage
+from earwitness.base.errors import BackendError, InputError
+from earwitness.pretrained import choose_device, choose_dtype
+from earwitness.pretrained.loading import load_adapter, revision
+
+
+class LocalModel:
+    """See `load_model` for the options."""
+
+    concurrency = 1
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        device: str | None = None,
+        dtype: str | None = None,
+        adapter: str | Path | None = None,
+        batch_size: int = BATCH_SIZE,
+    ) -> None:
+        self.name = f"hf/{source}"
+        self.batch_size = batch_size
+        self._device = choose_device(device)
+        self._dtype = choose_dtype(dtype, self._device)
+        self._network, self._prompts = load_checkpoint(
+            source, device=self._device, dtype=self._dtype
+        )
+        self.hears_audio = isinstance(self._prompts, AudioPrompts)
+        self.settings = {
+            "model": self.name,
+            "revision": revision(source),
+            "dtype": str(self._dtype).removeprefix("torch."),
+        }
+        if adapter is not None:
+            load_adapter(self._network, str(adapter), name="user")
+            self.settings["adapter"] = revision(str(adapter), config_name="adapter_config.json")
+        self._tokenizer = self._prompts.tokenizer
+        self._network.generation_config = _plain_decoding(self._network, self._tokenizer)
+        self._lock = threading.Lock()
+
+    def ask(self, requests: Sequence[Request]) -> list[Reply]:
+        if not self.hears_audio and any(request.recordings for request in requests):
+            raise BackendError(
+                f"{self.name} reads text only; choose an audio model, "
+                f"or put Whisper before it with cascade/openai/whisper-small+{self.name}"
+            )
+        with self._lock:
+            if self._network is None:
+                raise BackendError(f"{self.name}: the model has been closed")
+            results = in_batches(
+                self._generate,
+                requests,
+                batch_size=self.batch_size,
+                kind=lambda request: (request.max_tokens, self._prompts.kind(request)),
+            )
+        return [
+            Reply.failure(request, result.detail) if isinstance(result, Failure) else result
+            for request, result in zip(requests, results, strict=True)
+        ]
+
+    def close(self) -> None:
+        with self._lock:
+            self._network = None
+        free_memory()
+
+    def _generate(self, requests: Sequence[Request]) -> list[Reply]:
+        batch = self._prompts.encode(requests)
+        prompts = [
+            ids[mask == 1]
+            for ids, mask in zip(batch["input_ids"], batch["attention_mask"], strict=True)
+        ]
+        start = batch.get("decoder_input_ids", batch["input_ids"]).shape[1]
+        self._check_fits(batch["input_ids"].shape[1], start + requests[0].max_tokens)
+        sampler = Sampler(requests, self._device)
+        sequences = self._network.generate(
+            **batch.to(device=self._device, dtype=self._dtype),
+            max_new_tokens=requests[0].max_tokens,
+            logits_processor=LogitsProcessorList([sampler]),
+        )
+        broken = torch.stack(sampler.broken, dim=1).cpu()
+        rows = zip(
+            requests, prompts, sequences[:, start:], sampler.first_logprobs, broken, strict=True
+        )
+        return [self._reply(*row) for row in rows]
+
+    def _check_fits(self, prompt_tokens: int, total_tokens: int) -> None:
+        config = self._network.config.get_text_config(decoder=True)
+        context = getattr(config, "max_position_embeddings", None)
+        if context is not None and max(prompt_tokens, total_tokens) > context:
+            raise InputError(
+                f"the prompt of {prompt_tokens} tokens and the reply do not fit in the model's "
+                f"{context} positions; shorten the prompt or lower the token limit"
+            )
+
+    def _reply(
+        self,
+        request: Request,
+        prompt: torch.Tensor,
+        generated: torch.Tensor,
+        first_logprobs: torch.Tensor,
+        broken: torch.Tensor,
+    ) -> Reply:
+        tokens = generated.tolist()
+        stops = self._network.generation_config.eos_token_id
+        end = next((index for index, token in enumerate(tokens) if token in stops), None)
+        spent = len(tokens) if end is None else end + 1
+        if broken[:spent].any():
+            return Reply.failure(request, "the model's scores overflowed; use a wider --dtype")
+        audio_tokens = self._prompts.count_audio_tokens(prompt)
+        if request.recordings and not audio_tokens:
+            raise BackendError(f"{self.name} made no audio tokens, so it did not hear the audio")
+        spellings = self._spellings(request.choices)
+        return Reply(
+            request.prefix + self._continuation(request.prefix, tokens[:end]),
+            "cut_off" if end is None else "ok",
+            detail=CUT_OFF_ADVICE if end is None else None,
+            finish_reason="length" if end is None else "stop",
+            logprobs=choice_logprobs(
+                [(self._tokenizer.decode([t]), float(first_logprobs[t])) for t in spellings],
+                request.choices,
+            ),
+            usage=Usage(input_tokens=len(prompt), output_tokens=spent, audio_tokens=audio_tokens),
+            served_model=self.name,
+            sent_s=request.duration_s,
+            heard_s=self._prompts.heard_s(request),
+        )
+
+    def _continuation(self, prefix: str, tokens: list[int]) -> str:
+        """Decode behind the prefix, since some tokenizers drop the space that starts a text."""
+        before = self._tokenizer.encode(prefix, add_special_tokens=False)
+        known, whole = (
+            str(self._tokenizer.decode(ids, skip_special_tokens=True))
+            for ids in (before, before + tokens)
+        )
+        return whole[len(known) :]
+
+    def _spellings(self, choices: Sequence[str]) -> list[int]:
+        """The tokens that may spell a whole choice, with or without a space before it."""
+        texts = [text for choice in choices for text in (choice, f" {choice}")]
+        encoded = [self._tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        listed = {self._vocabulary[choice] for choice in choices if choice in self._vocabulary}
+        return sorted(listed | {ids[0] for ids in encoded if len(ids) == 1})
+
+    @cached_property
+    def _vocabulary(self) -> dict[str, int]:
+        return dict(self._tokenizer.get_vocab())
+
+
+def _plain_decoding(network: Any, tokenizer: Any) -> GenerationConfig:
+    """Only a checkpoint's special tokens: its penalties and top-k would bend scores and samples."""
+    own = network.generation_config
+    stops = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
+    return GenerationConfig(  # type: ignore[no-untyped-call]
+        do_sample=False,
+        eos_token_id=sorted({*stops, tokenizer.eos_token_id} - {None}),
+        pad_token_id=tokenizer.pad_token_id,
+        decoder_start_token_id=own.decoder_start_token_id,
+    )
