@@ -11,8 +11,8 @@ import numpy as np
 from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import InputContainer
-from numpy.typing import NDArray
 
+from earwitness.audio import flac
 from earwitness.audio.conform import Conformer
 from earwitness.audio.recording import Recording
 from earwitness.base.errors import AudioError
@@ -50,6 +50,11 @@ def decode_file(file: BinaryIO) -> Recording:
     if size == 0:
         raise AudioError("the file is empty")
     file.seek(0)
+    if size <= flac.LARGEST_BYTES and file.read(4) == b"fLaC":
+        file.seek(0)
+        if frames := flac.intact_frames(file.read()):
+            return _conform(iter(frames)).finish(container="flac", codec="flac", lossy=False)
+    file.seek(0)
     _check_wav_length(file, size)
     file.seek(0)
     nameless: Any = _Nameless(file)
@@ -63,11 +68,8 @@ def decode_file(file: BinaryIO) -> Recording:
             raise AudioError("the file has no audio stream")
         if stream.codec_context is None:
             raise AudioError("the audio is in a codec that cannot be decoded")
-        conformer = Conformer()
-        for block, sample_rate in _blocks(_frames(container, stream)):
-            conformer.add(block, sample_rate)
         codec = stream.codec_context.codec
-        return conformer.finish(
+        return _conform(_frames(container, stream)).finish(
             container=container.format.name.split(",")[0],
             codec=codec.canonical_name,
             lossy=codec.lossy and not codec.lossless,
@@ -130,8 +132,9 @@ def _frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFra
         raise damaged() from error
 
 
-def _blocks(frames: Iterator[AudioFrame]) -> Iterator[tuple[NDArray[Any], int]]:
-    """Join short frames into (channels, n) blocks, so that NumPy is called seldom."""
+def _conform(frames: Iterator[AudioFrame]) -> Conformer:
+    """Short frames are joined into blocks first, so that NumPy is called seldom."""
+    conformer = Conformer()
     for (name, channels, sample_rate), run in groupby(
         frames, lambda frame: (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
     ):
@@ -140,7 +143,7 @@ def _blocks(frames: Iterator[AudioFrame]) -> Iterator[tuple[NDArray[Any], int]]:
         stride = dtype.itemsize * channels // n_planes
         while True:
             planes = [bytearray() for _ in range(n_planes)]
-            for frame in run:  # noqa: B031 - each pass goes on where the last one stopped
+            for frame in run:
                 for plane, source in zip(planes, frame.planes, strict=False):
                     plane.extend(memoryview(source)[: frame.samples * stride])
                 if len(planes[0]) >= _BLOCK_BYTES:
@@ -148,6 +151,8 @@ def _blocks(frames: Iterator[AudioFrame]) -> Iterator[tuple[NDArray[Any], int]]:
             if not planes[0]:
                 break
             if n_planes == 1:
-                yield np.frombuffer(planes[0], dtype).reshape(-1, channels).T, sample_rate
+                block = np.frombuffer(planes[0], dtype).reshape(-1, channels).T
             else:
-                yield np.stack([np.frombuffer(plane, dtype) for plane in planes]), sample_rate
+                block = np.stack([np.frombuffer(plane, dtype) for plane in planes])
+            conformer.add(block, sample_rate)
+    return conformer

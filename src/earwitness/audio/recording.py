@@ -28,7 +28,7 @@ class Origin:
     resampler: str | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Recording:
     """Mono float32 samples at 16 kHz, full scale 1, with their origin."""
 

@@ -1,17 +1,35 @@
 """The tree of commands."""
 
+from typing import Annotated
+
 import typer
 
+from earwitness.base.version import __version__
+from earwitness.cli.analyze import analyze
+from earwitness.cli.console import show
+from earwitness.cli.corpus import corpus
 from earwitness.cli.export import export
+from earwitness.cli.measure import features, reference
 from earwitness.cli.score import score
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show(f"earwitness {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Audio deepfake forensics that shows its evidence."""
 
 
-app.command()(score)
-app.command()(export)
+for _command in (analyze, corpus, features, reference, score, export):
+    app.command()(_command)

@@ -1,8 +1,9 @@
 """Results go to standard output, and everything else to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -33,6 +34,14 @@ def show_tables(tables: Iterable["Table"]) -> None:
 def tell(message: str) -> None:
     """Print anything that is not a result."""
     typer.echo(message, err=True)
+
+
+def tell_causes(what: str, causes: Mapping[str, str], *, most: int = 20) -> None:
+    """Name the first few items that went wrong, each with its cause."""
+    for name, cause in islice(causes.items(), most):
+        tell(f"{what}: {name}: {cause}")
+    if len(causes) > most:
+        tell(f"{what}: {len(causes) - most:,} more")
 
 
 @contextmanager

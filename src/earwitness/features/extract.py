@@ -5,7 +5,7 @@ import numpy as np
 from earwitness.audio import Samples
 from earwitness.features.catalogue import FEATURES
 from earwitness.features.kernels.cepstral import mean_mfccs, mel_power
-from earwitness.features.kernels.framing import spans
+from earwitness.features.kernels.framing import frame_count, spans
 from earwitness.features.kernels.jit import Floats
 from earwitness.features.kernels.pitch import PitchTracker
 from earwitness.features.kernels.spectral import N_BINS, SpectralFrames, describe_spectra
@@ -23,7 +23,7 @@ def extract(samples: Samples) -> Measurement:
     samples = np.require(samples, np.float32, ["C", "A", "W"])
     rows, mels, long_term_power, tracker = [], [], np.zeros(N_BINS), PitchTracker(samples)
     for span in spans(samples):
-        described, power = describe_spectra(span)
+        described, power = describe_spectra(span, frame_count(samples))
         rows.append(described)
         long_term_power += power
         mels.append(mel_power(span))

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
-from earwitness.audio import SAMPLE_RATE, AudioSource, load_audio
+from earwitness.audio import SAMPLE_RATE, AudioSource, Recording, load_audio
 
 # Changes whenever a value would change. Caches, references and benchmarks all record it.
-EXTRACTOR = "earwitness-1 (16 kHz, soxr_hq, hop 256, librosa 0.11 definitions)"
+EXTRACTOR = "earwitness-1 16kHz soxr_hq hop256"
 
 Values: TypeAlias = Mapping[str, float | None]
 
 SHORTEST_S = 0.5
 _SILENCE_DBFS = -70
+_NARROW_BAND_HZ = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,10 @@ class Measurement:
         return self.n_samples / SAMPLE_RATE
 
     @property
+    def is_narrow_band(self) -> bool:
+        return 0 < self.upper_edge_hz <= _NARROW_BAND_HZ
+
+    @property
     def unusable(self) -> str | None:
         """Why the values say nothing about a voice, or ``None`` if they may."""
         if self.duration_s < SHORTEST_S:
@@ -39,13 +45,17 @@ class Measurement:
         return None
 
 
+_MEASURED: WeakKeyDictionary[Recording, Measurement] = WeakKeyDictionary()
+
+
 def measure_audio(audio: AudioSource, *, sample_rate: int | None = None) -> Measurement:
-    """Decode and measure. The kernels are loaded on the first call."""
+    """Decode and measure. A `Recording` is measured once, however many callers ask."""
     recording = load_audio(audio, sample_rate=sample_rate)
+    if recording not in _MEASURED:
+        from earwitness.features.extract import extract  # loads numba
 
-    from earwitness.features.extract import extract
-
-    return extract(recording.samples)
+        _MEASURED[recording] = extract(recording.samples)
+    return _MEASURED[recording]
 
 
 def measure(samples: AudioSource, *, sample_rate: int | None = None) -> dict[str, float | None]:
@@ -68,4 +78,4 @@ def measure(samples: AudioSource, *, sample_rate: int | None = None) -> dict[str
     >>> round(measure(tone, sample_rate=16_000)["f0_mean"])
     200
     """
-    return measure_audio(samples, sample_rate=sample_rate).values
+    return dict(measure_audio(samples, sample_rate=sample_rate).values)

@@ -8,7 +8,7 @@ from earwitness.features.kernels.spectral import BIN_HZ, SpectralFrames
 
 _FLOOR = 1e-10  # 100 dB under the mean frame
 _ACTIVE = 1e-4  # within 40 dB of the loudest frame
-_EDGE = 1e-7  # 70 dB under the strongest band
+_EDGE = 1e-6  # 60 dB under the strongest band
 _FEWEST_FRAMES = 6
 
 
@@ -31,7 +31,7 @@ def physics_cues(
 
 
 def upper_edge_hz(long_term_power: Floats) -> float:
-    """The top of the highest 125 Hz band that is within 70 dB of the strongest one."""
+    """The top of the highest 125 Hz band that is within 60 dB of the strongest one."""
     bands = long_term_power[1:].reshape(-1, 8).sum(axis=1)
     audible = np.flatnonzero(bands > _EDGE * bands.max())
     return float(8 * BIN_HZ * (audible[-1] + 1)) if audible.size else 0.0

@@ -1,6 +1,7 @@
 """pYIN's first stage (Mauch and Dixon, 2014): how probable each pitch is, frame by frame."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,19 +22,35 @@ _BOLTZMANN = np.exp(-2.0 * np.arange(N_PERIODS))
 _NO_TROUGH_SHARE = 0.01
 
 
-def pitch_probabilities(differences: Floats) -> Floats:
-    """Shape (frames, pitches). What a row lacks to sum to 1 is the chance that it is unvoiced."""
-    probabilities = np.zeros((len(differences), N_PITCHES))
-    _fill(differences, probabilities)
-    return probabilities
+class Candidates(NamedTuple):
+    """The possible pitches of all frames in turn. Frame f's entries stop at ``ends[f]``.
+
+    What a frame's probabilities lack to sum to 1 is the chance that it is unvoiced.
+    """
+
+    ends: Ints
+    pitches: Ints
+    probabilities: Floats
+
+
+def find_candidates(differences: Floats, n_frames: int) -> Candidates:
+    """From a span's difference functions, of shape (steps, periods, LANES)."""
+    most = n_frames * (N_PERIODS // 2 + 1)
+    found = Candidates(np.empty(n_frames, np.int64), np.empty(most, np.int64), np.empty(most))
+    _fill(differences, *found)
+    return found
 
 
 @kernel
-def _fill(differences: Floats, probabilities: Floats) -> None:
+def _fill(differences: Floats, ends: Ints, pitches: Ints, probabilities: Floats) -> None:
     troughs, levels = np.empty(N_PERIODS, np.int64), np.empty(N_PERIODS, np.int64)
-    shares = np.empty(N_PERIODS)
-    for frame in range(len(differences)):
-        curve = differences[frame]
+    curve, shares = np.empty(N_PERIODS), np.empty(N_PERIODS)
+    end = 0
+    for frame in range(len(ends)):
+        lane, step = divmod(frame, len(differences))
+        for index in range(N_PERIODS):
+            curve[index] = differences[step, index, lane]
+        ends[frame] = start = end
         count = _find_troughs(curve, troughs)
         if count == 0:
             continue
@@ -49,10 +66,15 @@ def _fill(differences: Floats, probabilities: Floats) -> None:
                 slope = (curve[index + 1] - curve[index - 1]) / 2
                 if abs(slope) < abs(bend):
                     period -= slope / bend
-            pitch = int(np.rint(BINS_PER_OCTAVE * math.log2(SAMPLE_RATE / period / LOWEST_HZ)))
-            if pitch < N_PITCHES:
-                # Two troughs in one bin do not add up: the longer period replaces the shorter.
-                probabilities[frame, max(pitch, 0)] = shares[trough]
+            octaves = math.log2(SAMPLE_RATE / period / LOWEST_HZ)
+            pitch = int(np.rint(BINS_PER_OCTAVE * octaves))
+            if pitch >= N_PITCHES:
+                continue
+            # Two troughs in one bin do not add up: the longer period replaces the shorter.
+            if end == start or pitches[end - 1] != pitch:
+                end += 1
+            pitches[end - 1], probabilities[end - 1] = pitch, shares[trough]
+        ends[frame] = end
 
 
 @kernel

@@ -6,6 +6,7 @@ Vectors have ``+ - * /`` and ``<`` (which gives 1 or 0), and a scalar operand is
 maps them to whatever the processor has.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -22,13 +23,17 @@ LANES = 4
 
 _CACHE_LINE = 64
 
+# glibc gives freed memory back to the system after every clip, and faults it in again for the
+# next, until it has once seen a block this large freed. The block is never touched.
+np.empty(1 << 24, np.uint8)
+
 
 def empty_lanes(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """An array of shape (*shape, LANES) in which no vector straddles two cache lines."""
     size = math.prod(shape) * LANES * np.dtype(dtype).itemsize
     memory = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(*shape, LANES)
+    offset = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % _CACHE_LINE
+    return np.ndarray((*shape, LANES), dtype, memory.data, offset)
 
 
 class _Vector(types.Type):
@@ -87,6 +92,23 @@ def splat(_: Any, scalar: Any) -> Any:
     return _Vector(scalar)(scalar), emit
 
 
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        best, *rest = (
+            builder.extract_element(*arguments, cgutils.int32_t(n)) for n in range(LANES)
+        )
+        for value in rest:
+            best = _larger(builder, best, value)
+        return best
+
+    return vector.dtype(vector), emit
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
 def _unary(name: str) -> Any:
     @intrinsic
     def apply(_: Any, vector: Any) -> Any:
@@ -131,5 +153,5 @@ _binary(lambda code, a, b: code.fsub(a, b, flags=_FUSED), operator.sub)
 _binary(lambda code, a, b: code.fmul(a, b, flags=_FUSED), operator.mul, operator.imul)
 _binary(lambda code, a, b: code.fdiv(a, b), operator.truediv)
 _binary(lambda code, a, b: code.uitofp(code.fcmp_ordered("<", a, b), a.type), operator.lt)
-_binary(lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b), maximum)
+_binary(_larger, maximum)
 sqrt, log, exp = _unary("sqrt"), _unary("log"), _unary("exp")

@@ -8,7 +8,7 @@ from earwitness.features.kernels.candidates import (
     BINS_PER_OCTAVE,
     LOWEST_HZ,
     N_PITCHES,
-    pitch_probabilities,
+    find_candidates,
 )
 from earwitness.features.kernels.framing import Span, frame_count, span_at, spans
 from earwitness.features.kernels.jit import Floats
@@ -57,4 +57,4 @@ def pitch_track(samples: Samples) -> Floats:
 
 
 def _score(span: Span, before: Floats | None) -> Floats:
-    return viterbi.forward(pitch_probabilities(normalised_differences(span)), before)
+    return viterbi.forward(find_candidates(normalised_differences(span), span.n_frames), before)

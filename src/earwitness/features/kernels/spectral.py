@@ -49,19 +49,23 @@ class SpectralFrames(NamedTuple):
 _N_FIELDS = len(SpectralFrames._fields)
 
 
-def describe_spectra(span: Span) -> tuple[Floats, Floats]:
-    """A row of the fields of `SpectralFrames` per frame, and each bin's power over all frames."""
+def describe_spectra(span: Span, total_frames: int) -> tuple[Floats, Floats]:
+    """A row of the fields of `SpectralFrames` per frame, and each bin's long-term power.
+
+    That sum leaves out the frames at the recording's ends, where the cut spreads over all bins.
+    """
     rows, long_term = empty_lanes(span.steps, _N_FIELDS), np.zeros((N_BINS, LANES))
-    is_frame = np.arange(span.steps)[:, None] + span.steps * np.arange(LANES) < span.n_frames
+    frame = span.first + np.arange(span.steps)[:, None] + span.steps * np.arange(LANES)
+    is_whole = (frame >= 2) & (frame < min(span.first + span.n_frames, total_frames - 2))
     scratch = empty_lanes(N_FFT), empty_lanes(N_FFT + 2), empty_lanes(N_BINS, dtype=np.float32)
-    _describe(span.strands, is_frame.astype(np.float64), plan(N_FFT), *scratch, rows, long_term)
+    _describe(span.strands, is_whole.astype(np.float64), plan(N_FFT), *scratch, rows, long_term)
     return span.in_order(rows), long_term.sum(axis=1)
 
 
 @kernel
 def _describe(
     strands: Floats,
-    is_frame: Floats,
+    is_whole: Floats,
     tables: Plan,
     power: Floats,
     magnitude: Floats,
@@ -71,7 +75,7 @@ def _describe(
 ) -> None:
     for step in range(len(rows)):
         power_spectrum(strands, step * HOP + (LONG_FRAME - N_FFT) // 2, tables, power, magnitude)
-        counts = load(is_frame, step)
+        counts = load(is_whole, step)
         total = moment = spread = splat(0.0)
         for k in range(N_BINS):
             size = sqrt(load(power, k))

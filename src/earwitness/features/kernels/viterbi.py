@@ -16,8 +16,9 @@ import math
 
 import numpy as np
 
-from earwitness.features.kernels.candidates import N_PITCHES
+from earwitness.features.kernels.candidates import N_PITCHES, Candidates
 from earwitness.features.kernels.jit import Floats, Ints, finite_kernel, kernel
+from earwitness.features.kernels.lanes import LANES, largest, load, maximum, splat
 
 N_STATES = 2 * N_PITCHES
 
@@ -33,49 +34,54 @@ _LOG_ROW_SUM = np.log(np.convolve(np.ones(N_PITCHES), _TRIANGLE, mode="same"))
 _WIDTH = 368  # the pitches, rounded up to whole vectors
 
 
-def forward(probabilities: Floats, before: Floats | None) -> Floats:
+def forward(candidates: Candidates, before: Floats | None) -> Floats:
     """The best path's score for each frame and state, given the row of scores ``before``."""
-    scores = np.empty((len(probabilities) + 1, N_STATES))
+    scores = np.empty((len(candidates.ends) + 1, N_STATES))
     scores[0] = 0.0 if before is None else before
-    unvoiced = (1 - np.minimum(probabilities.sum(axis=1), 1)) / N_PITCHES
-    _forward(probabilities, unvoiced, before is None, scores)
+    _forward(*candidates, before is None, scores)
     return scores[1:]
 
 
 @finite_kernel
-def _forward(probabilities: Floats, unvoiced: Floats, is_start: bool, scores: Floats) -> None:
+def _forward(
+    ends: Ints, pitches: Ints, probabilities: Floats, is_start: bool, scores: Floats
+) -> None:
     # What each pitch passes on to a voiced or an unvoiced successor, with a margin either side.
-    to_voiced = np.full(_WIDTH + 2 * _REACH, _UNSCORED)
-    to_unvoiced = np.full(_WIDTH + 2 * _REACH, _UNSCORED)
+    to_voiced, to_unvoiced = np.empty(_WIDTH + 2 * _REACH), np.empty(_WIDTH + 2 * _REACH)
+    for index in range(len(to_voiced)):
+        to_voiced[index] = to_unvoiced[index] = _UNSCORED
     arriving = np.empty(_WIDTH)
-    for frame in range(len(probabilities)):
-        old, new, voiced = scores[frame], scores[frame + 1], probabilities[frame]
-        best = _UNSCORED
+    for frame in range(len(ends)):
+        old, new = scores[frame], scores[frame + 1]
         for pitch in range(N_PITCHES):
-            was_voiced, was_unvoiced = old[pitch], old[N_PITCHES + pitch]
-            best = max(best, max(was_voiced, was_unvoiced))
-            to_voiced[_REACH + pitch] = (
-                max(was_voiced + _LOG_STAY, was_unvoiced + _LOG_SWITCH) - _LOG_ROW_SUM[pitch]
-            )
-            to_unvoiced[_REACH + pitch] = (
-                max(was_voiced + _LOG_SWITCH, was_unvoiced + _LOG_STAY) - _LOG_ROW_SUM[pitch]
-            )
+            was_voiced = old[pitch] - _LOG_ROW_SUM[pitch]
+            was_unvoiced = old[N_PITCHES + pitch] - _LOG_ROW_SUM[pitch]
+            to_voiced[_REACH + pitch] = max(was_voiced + _LOG_STAY, was_unvoiced + _LOG_SWITCH)
+            to_unvoiced[_REACH + pitch] = max(was_voiced + _LOG_SWITCH, was_unvoiced + _LOG_STAY)
         # At the very start every state is equally likely: all arrive with the score 0.
-        floor = 0.0 if is_start and frame == 0 else best + _LOG_TINY
+        floor = 0.0 if is_start and frame == 0 else _maximum(old) + _LOG_TINY
 
+        candidates, voiced = range(ends[frame - 1] if frame else 0, ends[frame]), 0.0
+        for candidate in candidates:
+            voiced += probabilities[candidate]
+        unvoiced = max(1 - voiced, 0.0) / N_PITCHES
+        log_unvoiced = math.log(unvoiced + _TINY)
         _pass_band(to_unvoiced, floor, arriving)
-        log_unvoiced = math.log(unvoiced[frame] + _TINY)
         for pitch in range(N_PITCHES):
             new[pitch] = _UNSCORED
             new[N_PITCHES + pitch] = arriving[pitch] + log_unvoiced
 
-        least = unvoiced[frame] * _HOPELESS_RATIO
-        for pitch in range(N_PITCHES):
-            if voiced[pitch] >= least:
-                score = floor
+        if unvoiced == 0:
+            _pass_band(to_voiced, floor, arriving)
+            for pitch in range(N_PITCHES):
+                new[pitch] = arriving[pitch] + _LOG_TINY
+        for candidate in candidates:
+            pitch, probability = pitches[candidate], probabilities[candidate]
+            if probability >= unvoiced * _HOPELESS_RATIO:
+                near, score = to_voiced[pitch:], floor
                 for step in range(2 * _REACH + 1):
-                    score = max(score, to_voiced[pitch + step] + _LOG_BAND[step])
-                new[pitch] = score + math.log(voiced[pitch] + _TINY)
+                    score = max(score, near[step] + _LOG_BAND[step])
+                new[pitch] = score + math.log(probability + _TINY)
 
 
 @finite_kernel
@@ -115,9 +121,9 @@ def backward(scores: Floats, after: int, states: Ints) -> None:
         states[frame] = after = chosen
 
 
-@finite_kernel
+@kernel
 def _maximum(row: Floats) -> float:
-    best = _UNSCORED
-    for state in range(N_STATES):
-        best = max(best, row[state])
-    return best
+    first = second = splat(_UNSCORED)
+    for index in range(0, N_STATES // LANES, 2):
+        first, second = maximum(first, load(row, index)), maximum(second, load(row, index + 1))
+    return float(max(largest(maximum(first, second)), max(row[N_STATES - 2], row[N_STATES - 1])))

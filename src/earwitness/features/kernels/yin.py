@@ -23,12 +23,12 @@ _LAST = HOPS_PER_FRAME - 1
 
 
 def normalised_differences(span: Span) -> Floats:
-    """The function at each candidate period, of shape (frames, periods)."""
+    """The function at each candidate period, of shape (steps, periods, LANES)."""
     differences = empty_lanes(span.steps, N_PERIODS)
     recent = empty_lanes(HOPS_PER_FRAME, _SPECTRUM)
     scratch = empty_lanes(_CIRCLE), empty_lanes(_SPECTRUM), empty_lanes(LONGEST_PERIOD + 2)
     _fill(span.strands, plan(_CIRCLE), recent, *scratch, differences)
-    return span.in_order(differences)
+    return differences
 
 
 @kernel

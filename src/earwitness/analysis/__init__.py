@@ -1,0 +1,5 @@
+"""One recording's verdict, with its evidence."""
+
+from earwitness.analysis.verdict import Analysis, analyze
+
+__all__ = ["Analysis", "analyze"]

@@ -1,0 +1,35 @@
+"""What about a recording, apart from the voice, moves its measurements."""
+
+import numpy as np
+
+from earwitness.audio import Recording
+from earwitness.features import Measurement
+
+_SHORT_S = 2.0
+_CLIPPED_SHARE = 0.005
+_MOSTLY_QUIET = 0.9
+
+
+def warnings_about(recording: Recording, measurement: Measurement) -> tuple[str, ...]:
+    origin, warnings = recording.origin, []
+    if origin.lossy:
+        warnings.append(f"Lossy codec ({origin.codec}): compression moves the features.")
+    if recording.duration_s < _SHORT_S:
+        warnings.append(
+            f"Short clip ({recording.duration_s:.2f} s): under {_SHORT_S:g} s, the features depend "
+            "on which sounds happen to be spoken."
+        )
+    if measurement.unusable:
+        return tuple(warnings)
+    if measurement.is_narrow_band or origin.sample_rate < recording.sample_rate:
+        edge_hz = min(measurement.upper_edge_hz, origin.sample_rate / 2)
+        warnings.append(
+            f"Narrow band (little above {edge_hz / 1000:.1f} kHz): the spectral features will look "
+            "unusual whoever is speaking."
+        )
+    clipped = np.count_nonzero(np.abs(recording.samples) >= 0.999) / len(recording.samples)
+    if clipped > _CLIPPED_SHARE:
+        warnings.append(f"Clipping ({clipped:.1%} of the samples): distortion adds treble.")
+    if (measurement.values["silence_ratio"] or 0) > _MOSTLY_QUIET:
+        warnings.append("Very quiet or mostly silent: the level and the pauses weigh on the score.")
+    return tuple(warnings)

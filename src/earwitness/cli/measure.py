@@ -1,0 +1,72 @@
+"""``features`` and ``reference``."""
+
+from typing import Annotated
+
+import typer
+
+from earwitness.cli.console import SOME_FAILED, progress_bar, tell, tell_causes
+from earwitness.cli.inputs import open_corpus
+from earwitness.cli.options import CorpusArgument, Jobs, OutputFile, Partition, Phase, SpoofLabel
+
+
+def features(
+    source: CorpusArgument,
+    output: OutputFile,
+    partition: Partition = None,
+    phase: Phase = None,
+    spoof_label: SpoofLabel = None,
+    jobs: Jobs = None,
+) -> None:
+    """Measure every clip of a corpus into a Parquet, CSV or JSONL table."""
+    from earwitness.base.errors import InputError
+    from earwitness.measurements import check_table_name, measure_clips, write_table
+
+    check_table_name(output)
+    if output.resolve() == source.resolve():
+        raise InputError(f"{output} is the manifest itself; give another name for the table")
+    corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
+    with progress_bar("Measuring") as progress:
+        table = measure_clips([clip.path for clip in corpus], jobs=jobs, progress=progress)
+    fields = ("file_id", "audio_path", "label", "attack", "partition")
+    names = {name: cells for name in fields if any(cells := corpus.column(name).to_pylist())}
+    write_table(output, table, names=names)
+    failures = {
+        path: error for path, error in zip(names["audio_path"], table.errors, strict=True) if error
+    }
+    tell_causes("failed", failures)
+    tell(f"wrote {output}: {len(table):,} clips, of which {len(failures):,} failed")
+    if failures:
+        raise typer.Exit(SOME_FAILED)
+
+
+def reference(
+    source: CorpusArgument,
+    output: OutputFile,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What reports call this speech.")
+    ] = None,
+    assume_bonafide: Annotated[
+        bool, typer.Option("--assume-bonafide", help="Take clips without a label as real speech.")
+    ] = False,
+    partition: Partition = None,
+    spoof_label: SpoofLabel = None,
+    jobs: Jobs = None,
+) -> None:
+    """Fit the statistics of real speech, from a corpus's bona fide training clips."""
+    from earwitness.analysis.references import reference_from_corpus
+
+    corpus = open_corpus(source, partition=partition, spoof_label=spoof_label)
+    with progress_bar("Measuring") as progress:
+        fitted = reference_from_corpus(
+            corpus, name=name, assume_bonafide=assume_bonafide, jobs=jobs, progress=progress
+        )
+    fitted.reference.save(output)
+    tell_causes("left out", fitted.left_out)
+    tell(f"wrote {output}: {fitted.reference.n_clips:,} bona fide clips")
+    if trial := fitted.reference.tool_only_dev:
+        low, high = trial.eer_interval
+        tell(f"Tool-only EER on dev: {trial.eer:.1%} (95% interval {low:.1%} to {high:.1%})")
+    else:
+        tell("no dev partition with enough clips of both classes: cues only, and no verdicts")
+    if fitted.n_failed:
+        raise typer.Exit(SOME_FAILED)

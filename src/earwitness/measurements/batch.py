@@ -1,0 +1,56 @@
+"""Measure many files. A bad one is a recorded failure, and the rest go on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.audio.decode import unreadable
+from earwitness.base.files import file_sha256
+from earwitness.measurements.cache import MeasurementCache
+from earwitness.measurements.table import ROW_LENGTH, FeatureTable
+from earwitness.measurements.worker import setup
+from earwitness.runs import Progress, map_items, no_progress, process_pool
+
+
+def measure_clips(
+    paths: Sequence[Path], *, jobs: int | None = 1, progress: Progress = no_progress
+) -> FeatureTable:
+    """Measure each file that the cache does not hold, in ``jobs`` processes (``None``: all cores).
+
+    Results are cached as they arrive, so an interrupted call resumes where it stopped.
+    """
+    rows = np.full((len(paths), ROW_LENGTH), np.nan)
+    errors: list[str | None] = [None] * len(paths)
+    done = 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        progress(done, len(paths))
+
+    def uncached(cache: MeasurementCache) -> Iterator[tuple[tuple[int, str], Path]]:
+        for index, path in enumerate(paths):
+            try:
+                sha256 = file_sha256(path)
+            except OSError as error:
+                errors[index] = str(unreadable(error))
+            else:
+                if (row := cache.get(sha256)) is None:
+                    yield (index, sha256), path
+                    continue
+                rows[index] = row
+            advance()
+
+    batch_size = max(1, min(16, len(paths) // 64))
+    with closing(MeasurementCache()) as cache, process_pool(jobs) as pool:
+        results = map_items(setup, uncached(cache), executor=pool, batch_size=batch_size)
+        for (index, sha256), result in results:
+            if isinstance(result, str):
+                errors[index] = result
+            else:
+                rows[index] = result
+                cache.put(sha256, result)
+            advance()
+    return FeatureTable(rows, errors)
