@@ -106,7 +106,7 @@ def test_kernels_come_from_the_cache_and_work_without_one():
     read_only = (
         "import sys\n"
         "def refuse(event, arguments):\n"
-        "    if event in ('os.mkdir', 'tempfile.mkstemp') or event == 'open' and arguments[2] & 3:\n"
+        "    if event == 'os.mkdir' or event == 'open' and arguments[2] & 3:\n"
         "        raise PermissionError(13, 'Read-only file system')\n"
         "sys.addaudithook(refuse)"
     )

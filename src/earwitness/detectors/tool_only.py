@@ -72,7 +72,7 @@ def _resembles_known_spoofs(values: Values, trial: DevTrial) -> bool:
     """Whether the dev spoofs explain these values better than varied real speech does.
 
     Against a narrow reference, any other microphone or room scores as high as a spoof. The two
-    accounts are compared by their likelihood under independent Student's t with 4 degrees of freedom.
+    accounts are compared by their likelihood, each feature following Student's t(4).
     """
     general, advantage = load_reference("general").statistics, 0.0
     for name, of_spoofs in trial.spoof_statistics.items():
