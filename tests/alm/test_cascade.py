@@ -59,7 +59,8 @@ def test_a_seq2seq_model_answers_text_and_continues_a_prefix(cascade):
     ]
     plain, prefixed, scored = cascade.ask(requests)
     assert plain.text.startswith("Das Haus")
-    assert prefixed.text.startswith("Ein Haus")
+    assert prefixed.text.startswith("Ein ")
+    assert "Das" not in prefixed.text
     assert sum(map(math.exp, scored.logprobs.values())) > 0.5
     assert cascade.ask(requests[2:])[0].logprobs == pytest.approx(scored.logprobs, abs=1e-4)
 

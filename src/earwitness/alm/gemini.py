@@ -7,15 +7,8 @@ from google import genai
 from google.genai import errors, types
 
 from earwitness.alm.choices import TOP_LOGPROBS, Step
-from earwitness.alm.endpoint import Service, find_endpoint
-from earwitness.alm.hosted import (
-    CONCURRENCY,
-    RETRIES,
-    TIMEOUT_S,
-    HostedModel,
-    hinted_wait_s,
-    non_negative,
-)
+from earwitness.alm.endpoint import Service
+from earwitness.alm.hosted import HostedModel, hinted_wait_s, non_negative
 from earwitness.alm.protocol import CUT_OFF_ADVICE, Reply, Request, Status, Turn, Usage
 from earwitness.alm.retry import Cause, Fault
 from earwitness.base.errors import InputError
@@ -33,19 +26,9 @@ _LEVELS = [level.name.lower() for level in types.ThinkingLevel if "UNSPECIFIED" 
 class GeminiModel(HostedModel):
     """``gemini/<name>``. See `load_model` for the options."""
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        base_url: str | None = None,
-        api_key_env: str | None = None,
-        concurrency: int = CONCURRENCY,
-        retries: int = RETRIES,
-        timeout_s: float = TIMEOUT_S,
-        thinking: int | str | None = None,
-    ) -> None:
-        endpoint = find_endpoint(SERVICE, base_url=base_url, api_key_env=api_key_env)
-        super().__init__(f"gemini/{model}", endpoint, concurrency=concurrency, retries=retries)
+    def __init__(self, model: str, *, thinking: int | str | None = None, **options: Any) -> None:
+        super().__init__(f"gemini/{model}", SERVICE, **options)
+        endpoint, timeout_s = self._endpoint, self._timeout_s
         self.settings["thinking"] = thinking
         self._model = model
         self._thinking = _thinking_config(thinking)

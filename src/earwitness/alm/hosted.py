@@ -13,15 +13,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from earwitness.alm.choices import Step, choice_logprobs, step_after
-from earwitness.alm.endpoint import Endpoint
+from earwitness.alm.endpoint import Service, find_endpoint
 from earwitness.alm.protocol import Reply, Request, Turn
 from earwitness.alm.retry import Cause, Fault, RetryPolicy
 
 logger = logging.getLogger(__name__)
-
-CONCURRENCY = 8
-RETRIES = 5
-TIMEOUT_S = 300.0
 
 # How OpenAI, vLLM, llama.cpp and Gemini say that the model cannot take this kind of input at all.
 _WRONG_KIND_OF_MODEL = re.compile(
@@ -36,11 +32,23 @@ class HostedModel(ABC):
     hears_audio = True
     batch_size = 1
 
-    def __init__(self, name: str, endpoint: Endpoint, *, concurrency: int, retries: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        service: Service,
+        *,
+        base_url: str | None = None,
+        api_key_env: str | None = None,
+        concurrency: int = 8,
+        retries: int = 5,
+        timeout_s: float = 300.0,
+    ) -> None:
+        endpoint = find_endpoint(service, base_url=base_url, api_key_env=api_key_env)
         self.name = name
         self.concurrency = concurrency
         self.settings: dict[str, Any] = {"model": name, "own_server": endpoint.foreign}
         self._endpoint = endpoint
+        self._timeout_s = timeout_s
         self._policy = RetryPolicy(name, retries=retries)
         self._accepts_logprobs: bool | None = None
         self._first_without_logprobs = threading.Lock()

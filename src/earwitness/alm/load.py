@@ -97,7 +97,7 @@ def _load_cascade(spec: str, options: Mapping[str, Any]) -> Model:
     provider, name = _split_reader(llm, has_base_url="base_url" in options)
     if not asr or not name:
         raise InputError(
-            f'model "{spec}" needs two parts, as in cascade/openai/whisper-tiny+google/flan-t5-small'
+            f'model "{spec}" needs two parts, as in cascade/openai/whisper-small+<text model>'
         )
     for_asr = {"device", "dtype", "batch_size"}
     _check_apply(options, _OPTIONS[provider] | for_asr, spec)
@@ -115,7 +115,7 @@ def _load_cascade(spec: str, options: Mapping[str, Any]) -> Model:
 
 
 def _split_reader(llm: str, *, has_base_url: bool) -> tuple[str, str]:
-    """The provider and name of a cascade's text model, which is a hub id unless it says otherwise."""
+    """The provider and name of a cascade's text model. With no provider it is a local one."""
     provider, _, name = llm.partition("/")
     if provider not in _OPTIONS:
         return "hf", llm

@@ -8,8 +8,8 @@ import msgspec
 import openai
 
 from earwitness.alm.choices import TOP_LOGPROBS, Step
-from earwitness.alm.endpoint import Service, find_endpoint
-from earwitness.alm.hosted import CONCURRENCY, RETRIES, TIMEOUT_S, HostedModel, hinted_wait_s
+from earwitness.alm.endpoint import Service
+from earwitness.alm.hosted import HostedModel, hinted_wait_s
 from earwitness.alm.protocol import CUT_OFF_ADVICE, Audio, Reply, Request, Status, Turn, Usage
 from earwitness.alm.retry import Cause
 
@@ -71,18 +71,9 @@ class _Completion(msgspec.Struct):
 class OpenAIModel(HostedModel):
     """``openai/<name>``. See `load_model` for the options."""
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        base_url: str | None = None,
-        api_key_env: str | None = None,
-        concurrency: int = CONCURRENCY,
-        retries: int = RETRIES,
-        timeout_s: float = TIMEOUT_S,
-    ) -> None:
-        endpoint = find_endpoint(SERVICE, base_url=base_url, api_key_env=api_key_env)
-        super().__init__(f"openai/{model}", endpoint, concurrency=concurrency, retries=retries)
+    def __init__(self, model: str, **options: Any) -> None:
+        super().__init__(f"openai/{model}", SERVICE, **options)
+        endpoint, timeout_s = self._endpoint, self._timeout_s
         self._model = model
         self._headers: dict[str, Any] = _without_account_headers() if endpoint.foreign else {}
         self._headers["Authorization"] = f"Bearer {endpoint.key}" if endpoint.key else openai.Omit()

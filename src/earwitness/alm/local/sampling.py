@@ -30,7 +30,7 @@ class Sampler(LogitsProcessor):
             if request.temperature > 0
         ]
 
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         if not self.broken:
             self.first_logprobs = scores.log_softmax(dim=-1).cpu()
         self.broken.append(~scores.amax(dim=-1).isfinite())
