@@ -6,6 +6,7 @@ import typer
 
 from earwitness.base.version import __version__
 from earwitness.cli.analyze import analyze
+from earwitness.cli.compare import compare
 from earwitness.cli.console import show
 from earwitness.cli.corpus import corpus
 from earwitness.cli.export import export
@@ -31,5 +32,5 @@ def _root(
     """Audio deepfake forensics that shows its evidence."""
 
 
-for _command in (analyze, corpus, features, reference, score, export):
+for _command in (analyze, corpus, features, reference, score, compare, export):
     app.command()(_command)

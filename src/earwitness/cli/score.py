@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
-from earwitness.cli.console import SOME_FAILED, show_json, show_tables, tell
+from earwitness.base.errors import InputError
 from earwitness.cli.options import AsJson, Partition, Phase, Seed, SpoofLabel
+from earwitness.cli.results import Form, Format, show_result
+
+_FOR_RUNS = ("source", "form", "seed", "as_json")
 
 
 class Side(StrEnum):
@@ -33,7 +36,13 @@ Higher = Annotated[
 
 
 def score(
-    source: ScoreFile,
+    context: typer.Context,
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="RUN_OR_SCORE_FILE", help="A run, or a detector's scores.", show_default=False
+        ),
+    ],
     key: Key = None,
     asv_scores: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The organisers' ASV scores, for min t-DCF.")
@@ -63,13 +72,18 @@ def score(
     against_higher: Annotated[
         Side | None, typer.Option(case_sensitive=False, help="--higher for the second file.")
     ] = None,
+    form: Format = Form.TEXT,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Compute the official metrics of a detector's scores, with intervals."""
-    from earwitness.report.detection import detection_tables
+    """Compute the metrics of a run or of a detector's scores, with intervals."""
     from earwitness.results import score_file
+    from earwitness.results.runs import score_run, scores_itself
 
+    if scores_itself(source):
+        _refuse_options_of_score_files(context, source)
+        show_result(score_run(source, seed=seed), as_json=as_json, form=form)
+        return
     card = score_file(
         source,
         key=key,
@@ -86,13 +100,11 @@ def score(
         against_higher=against_higher.value if against_higher else None,
         seed=seed,
     )
-    if as_json:
-        show_json(card.document())
-    else:
-        show_tables(detection_tables(card))
-    for note in card.notes:
-        tell(f"note: {note}")
-    for fault in card.faults:
-        tell(f"fault: {fault.message}; {fault.outcome}")
-    if card.faults:
-        raise typer.Exit(SOME_FAILED)
+    show_result(card, as_json=as_json, form=form)
+
+
+def _refuse_options_of_score_files(context: typer.Context, run: Path) -> None:
+    for option in context.command.params:
+        origin = context.get_parameter_source(option.name or "")
+        if origin and origin.name != "DEFAULT" and option.name not in _FOR_RUNS:
+            raise InputError(f"{run} is scored from its own log; omit {option.opts[0]}")

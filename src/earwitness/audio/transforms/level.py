@@ -26,7 +26,7 @@ def mean_power(samples: NDArray[Any]) -> float:
 
 def change_volume(samples: Samples, *, gain: float) -> Samples:
     """Multiply the amplitude, and clip to full scale."""
-    return np.clip(samples * np.float32(gain), -1, 1)
+    return (samples * np.float32(gain)).clip(-1, 1)
 
 
 def fade(samples: Samples, *, fraction: float, shape: str = "linear") -> Samples:

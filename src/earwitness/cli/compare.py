@@ -1,0 +1,23 @@
+"""``earwitness compare``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from earwitness.cli.options import AsJson, Seed
+from earwitness.cli.results import Form, Format, show_result
+
+
+def compare(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.", show_default=False)
+    ],
+    form: Format = Form.TEXT,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Set runs side by side, with intervals."""
+    from earwitness.results.runs import compare_runs
+
+    show_result(compare_runs(runs, seed=seed), as_json=as_json, form=form)

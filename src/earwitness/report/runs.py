@@ -1,0 +1,18 @@
+"""The tables of any result."""
+
+from collections.abc import Callable
+from typing import Any
+
+from earwitness.report.detection import detection_tables
+from earwitness.report.table import Table
+from earwitness.results import Scorecard
+from earwitness.results.runs import Result
+
+_TABLES: dict[type, Callable[[Any], list[Table]]] = {
+    Scorecard: detection_tables,
+}
+
+
+def result_tables(result: Result) -> list[Table]:
+    """What ``score`` or ``compare`` shows of a result."""
+    return _TABLES[type(result)](result)
