@@ -1,6 +1,22 @@
-"""Detectors: a recording goes in, and a ``spoof_score`` comes out."""
+"""Detectors: a recording goes in, and a ``spoof_score`` comes out. This loads no torch."""
 
-from earwitness.detectors.protocol import Contribution, Detection, Detector, Segment, Verdict
-from earwitness.detectors.registry import load_detector
+from earwitness.detectors.protocol import (
+    Contribution,
+    Detection,
+    Detector,
+    Differentiable,
+    Segment,
+    Verdict,
+)
+from earwitness.detectors.registry import DetectorSpec, load_detector
 
-__all__ = ["Contribution", "Detection", "Detector", "Segment", "Verdict", "load_detector"]
+__all__ = [
+    "Contribution",
+    "Detection",
+    "Detector",
+    "DetectorSpec",
+    "Differentiable",
+    "Segment",
+    "Verdict",
+    "load_detector",
+]

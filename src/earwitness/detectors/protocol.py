@@ -1,11 +1,15 @@
 """What every detector is, and what it returns."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
 
 from earwitness.audio import Recording
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Verdict: TypeAlias = Literal["bonafide", "spoof", "inconclusive"]
+ScoringProtocol: TypeAlias = Literal["windows", "published"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +62,26 @@ class Detector(Protocol):
     def detect(self, recording: Recording) -> Detection:
         """Score a recording that is neither silent nor shorter than half a second."""
         ...
+
+
+@runtime_checkable
+class Differentiable(Detector, Protocol):
+    """A detector whose score has a gradient with respect to the waveform."""
+
+    @property
+    def n_parameters(self) -> int: ...
+
+    def spoof_score(self, waveform: "Tensor") -> "Tensor":
+        """The score of `detect` for (samples,) at 16 kHz, as a scalar."""
+        ...
+
+
+def decide(score: float, thresholds: tuple[float, float] | None) -> tuple[Verdict, str | None]:
+    """The verdict, and the reason if it is inconclusive. A score on the upper line is flagged."""
+    if thresholds is None:
+        return "inconclusive", "this score has no threshold; set one with --threshold"
+    if score >= thresholds[1]:
+        return "spoof", None
+    if score < thresholds[0]:
+        return "bonafide", None
+    return "inconclusive", "the score lies between the thresholds, where real and fake overlap"

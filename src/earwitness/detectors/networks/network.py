@@ -1,0 +1,86 @@
+"""The shape that every network shares: a front end, a back end and an output."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from torch import Tensor, nn
+
+from earwitness.detectors.catalogue import Architecture, find_architecture
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkConfig:
+    """What to build.
+
+    Attributes
+    ----------
+    front_end
+        The hub id or folder of a wav2vec 2.0, WavLM, HuBERT or Whisper model. By default, the
+        paper's.
+    layers
+        Keep only this many of the encoder's first transformer layers.
+    """
+
+    architecture: str
+    front_end: str | None = None
+    layers: int | None = None
+
+
+class Output(NamedTuple):
+    """What a network makes of a batch.
+
+    Attributes
+    ----------
+    logits : (batch, 2)
+        Spoof, then bona fide.
+    embedding : (batch, width)
+        What the last layer reads, not normalised.
+    streams : two of (batch, frames, width)
+        SONAR's content and residual features.
+    penalty : (batch,)
+        A term of the loss that needs no label, already weighted.
+    """
+
+    logits: Tensor
+    embedding: Tensor
+    streams: tuple[Tensor, Tensor] | None = None
+    penalty: Tensor | None = None
+
+    @property
+    def spoof_score(self) -> Tensor:
+        """The log odds of a spoof, in float32."""
+        spoof, bonafide = self.logits.float().unbind(dim=1)
+        return spoof - bonafide
+
+
+class Network(nn.Module):
+    """Waveforms of shape (batch, samples) go in, and an `Output` comes out."""
+
+    def __init__(self, config: NetworkConfig, *, front_end: nn.Module, back_end: nn.Module) -> None:
+        super().__init__()
+        self.config = config
+        self.front_end = front_end
+        self.back_end = back_end
+        self.is_frozen = False
+
+    @property
+    def architecture(self) -> Architecture:
+        return find_architecture(self.config.architecture)
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.architecture.front_end is not None
+
+    def freeze_front_end(self) -> None:
+        """Keep the front end as it is: no gradient for its weights, and no dropout."""
+        self.is_frozen = True
+        self.front_end.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.front_end.train(mode and not self.is_frozen)
+        return self
+
+    def forward(self, waveforms: Tensor) -> Output:
+        output: Output = self.back_end(self.front_end(waveforms))
+        return output

@@ -1,0 +1,60 @@
+"""Reading tensors from a file without running any of it, and putting them in a network."""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from earwitness.base.errors import InputError
+from earwitness.pretrained.hub import one_line
+
+logger = logging.getLogger(__name__)
+
+_WRAPPERS = ("state_dict", "model_state_dict", "model")
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """The named tensors of a safetensors or PyTorch file, without DataParallel's prefix."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # torch remarks on old pickle protocols
+            content = (
+                load_file(path)
+                if path.suffix == ".safetensors"
+                else torch.load(path, map_location="cpu", weights_only=True)
+            )
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{path} is not a checkpoint of plain tensors, and loading anything else could run "
+            "code; give a state dict or a safetensors file"
+        ) from error
+    except Exception as error:  # a damaged file raises whatever the parser happened to meet
+        raise InputError(f"cannot read the checkpoint {path}: {one_line(error)}") from error
+    for wrapper in _WRAPPERS:
+        if isinstance(content, dict) and isinstance(content.get(wrapper), dict):
+            content = content[wrapper]
+    named = content.items() if isinstance(content, dict) else ()
+    weights = {str(k).removeprefix("module."): v for k, v in named if isinstance(v, Tensor)}
+    if not weights:
+        raise InputError(f"{path} holds no named tensors; give a model's state dict")
+    return weights
+
+
+def fill(network: nn.Module, weights: Mapping[str, Tensor], *, misfit: str) -> None:
+    """Copy in all of a network's weights. ``misfit`` opens the message if any is wrong."""
+    wanted = network.state_dict()
+    missing = [key for key in wanted if key not in weights and "num_batches_tracked" not in key]
+    if missing:
+        raise InputError(f"{misfit}: it lacks {len(missing)} weights, such as {missing[0]}")
+    for key, weight in weights.items():
+        if key in wanted and weight.shape != wanted[key].shape:
+            raise InputError(
+                f"{misfit}: {key} has shape {tuple(weight.shape)}, not {tuple(wanted[key].shape)}"
+            )
+    if extra := [key for key in weights if key not in wanted]:
+        logger.warning("%d weights in the checkpoint are unused, such as %s", len(extra), extra[0])
+    network.load_state_dict(weights, strict=False)
