@@ -21,7 +21,8 @@ Margin losses
 Saving
     ``save_checkpoint(folder, network, calibration=..., thresholds=...)`` writes
     ``model.safetensors`` and ``detector.json``, and `load_checkpoint` reads them. A frozen encoder
-    is named there and not copied. ``load_published(path, architecture)`` reads the authors' files.
+    from the hub is named there and not copied. ``load_published(path, architecture)`` reads
+    the authors' files.
 
 Scoring
     ``earwitness.detectors.load_detector(name, checkpoint=...)`` gives a `NeuralDetector`, and

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from torch import Tensor, nn
 
 from earwitness.detectors.catalogue import Architecture, find_architecture
+from earwitness.pretrained.encoders import Encoder
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,14 @@ class NetworkConfig:
     architecture: str
     front_end: str | None = None
     layers: int | None = None
+
+
+class FeatureShape(NamedTuple):
+    """What an encoder makes of one crop."""
+
+    states: int
+    frames: int
+    width: int
 
 
 class Output(NamedTuple):
@@ -70,6 +79,12 @@ class Network(nn.Module):
     @property
     def has_encoder(self) -> bool:
         return self.architecture.front_end is not None
+
+    @property
+    def encoders(self) -> dict[str, Encoder]:
+        """Each encoder, under the prefix of its weights. SONAR has two."""
+        modules = self.named_modules()
+        return {f"{name}.model.": found for name, found in modules if isinstance(found, Encoder)}
 
     def freeze_front_end(self) -> None:
         """Keep the front end as it is: no gradient for its weights, and no dropout."""

@@ -64,14 +64,100 @@ _GRAPH: Rules = (
     (r"^out_layer\.", "classifier."),
 )
 _AASIST: Rules = (*_RESIDUAL, *_GRAPH)
+_CLAD: Rules = (
+    (r"^encoder\.out_layer\.", None),
+    (r"^encoder\.", ""),
+    (r"^fc\.", "classifier."),
+    *_AASIST,
+)
+_RAWNET2: Rules = (
+    *_BLOCK,
+    (r"\.0\.bn1\.", ".input_norm."),
+    (r"^block(\d)", r"blocks.\1"),
+    (r"^fc_attention(\d)\.0", r"blocks.\1.gate"),
+    (r"^first_bn", "input_norm"),
+    (r"^bn_before_gru", "norm"),
+    (r"^fc1_gru", "embed"),
+    (r"^fc2_gru", "classifier"),
+)
+_SSL_AASIST: Rules = (*_AASIST, (r"^LL\.", "project."), (r"^first_bn1", "norm"))
+_SONAR: Rules = (
+    *_SSL_AASIST,
+    (r"^cross_attention_fuse\.attention", "exchange"),
+    (r"^cross_attention_fuse\.fc", "fuse"),
+)
+_AASIST3: Rules = (
+    (r"^inference_branch(\d)\.htrg_gat(\d)", r"HtrgGAT_layer_ST\1\2"),
+    (r"^inference_branch(\d)\.(pool_h[ST])", r"\2\1"),
+    (r"^bridge", "project"),
+    (r"^pos_T", "temporal_positions"),
+    *_AASIST,
+)
+_NES2NET: Rules = (
+    (r"^ssl_model\.fc_att_merge", "state_gates"),
+    (r"^Nested_Res2Net_TDNN\.", ""),
+    (r"^bns\.(\d)", r"blocks.\1.norm"),
+    (r"^Build_in_Res2Nets", "blocks"),
+    (r"\.conv1\.", ".first.0."),
+    (r"\.bn1\.", ".first.2."),
+    (r"\.convs\.(\d)", r".scales.stages.\1.0"),
+    (r"\.bns\.(\d)", r".scales.stages.\1.2"),
+    (r"\.weighted_sum", ".scales.shares"),
+    (r"\.conv3\.", ".last.0."),
+    (r"\.bn3\.", ".last.2."),
+    (r"\.se\.se\.", ".gate."),
+    (r"^bn\.", "norm."),
+    (r"^fc\.", "classifier."),
+)
+_SLS: Rules = (
+    (r"^first_bn", "norm"),
+    (r"^fc0", "gate"),
+    (r"^fc1", "embed"),
+    (r"^fc3", "classifier"),
+)
+_BICROSSMAMBA: Rules = (
+    (r"^encoder\.", ""),
+    *_RESIDUAL,
+    (r"^first_bn1", "norm"),
+    (r"^proj\.", "project."),
+    (r"^attention_map\.conv1", "attention.0"),
+    (r"^attention_map\.bn", "attention.2"),
+    (r"^attention_map\.conv2", "attention.3"),
+    (r"^proj_ATTN", "classifier"),
+    *(
+        rule
+        for stream, letter, number in (("temporal", "t", 1), ("spectral", "f", 2))
+        for rule in (
+            (rf"^mamba_{letter}", f"{stream}.blocks"),
+            (rf"^crossattn\.head_attn_{number}", f"{stream}.attention"),
+            (rf"^crossattn\.layer_norm_{number}", f"{stream}.attention_norm"),
+            (rf"^norm_{letter}", f"{stream}.norm"),
+            (rf"^fc{number}", f"{stream}.pool"),
+        )
+    ),
+)
 
 BACK_END_RULES: dict[str, Rules] = {
     "aasist": _AASIST,
     "aasist-l": _AASIST,
-    "clad": (
-        (r"^encoder\.out_layer\.", None),
-        (r"^encoder\.", ""),
-        (r"^fc\.", "out_layer."),
-        *_AASIST,
-    ),
+    "clad": _CLAD,
+    "rawnet2": ((r"\.0\.bn1\.", None), *_RAWNET2),
+    "rawnet2-asvspoof5": _RAWNET2,
+    "xlsr-aasist": _SSL_AASIST,
+    "nes2net": _NES2NET,
+    "nes2net-x": _NES2NET,
+    "nes2net-wavlm": _NES2NET,
+    "nes2net-x-wavlm": _NES2NET,
+    "nes2net-x-selu-wavlm": _NES2NET,
+    "xlsr-sls": _SLS,
+    "aasist3": _AASIST3,
+    "sonar": _SONAR,
+    "bicrossmamba": _BICROSSMAMBA,
+    "antideepfake": ((r"^proj_fc", "classifier"),),
 }
+
+# Applied after the prefix "back_end.", to what the authors keep there and we keep in front.
+FRONT_END_RULES: Rules = (
+    (r"^back_end\.srm_module\.constrained_conv", "front_end.filter.filters"),
+    (r"^back_end\.srm_module\.reduce_dim", "front_end.filter.mix"),
+)

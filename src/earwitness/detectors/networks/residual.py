@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 CHANNELS = (32, 32, 64, 64, 64, 64)
+PROJECTED_WIDTH = 128  # of an encoder's features, when they stand for a spectrum
 
 
 def shortcut(inputs: int, outputs: int) -> nn.Module:
@@ -26,6 +28,47 @@ class ResidualBlock(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         result: Tensor = self.second(F.selu(self.norm(self.first(image)))) + self.shortcut(image)
         return result
+
+
+class Res2NetBlock(nn.Module):
+    """Four groups of channels, each of which also hears the group before it (Gao et al. 2019)."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        group = outputs // 4
+        self.expand = nn.Sequential(
+            nn.Conv2d(inputs, outputs, 1), nn.BatchNorm2d(outputs), nn.SELU()
+        )
+        self.scales = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(group, group, 3, padding=1), nn.BatchNorm2d(group), nn.SELU())
+            for _ in range(3)
+        )
+        self.mix = nn.Conv2d(outputs, outputs, 1)
+        self.gate = nn.Sequential(
+            nn.AdaptiveAvgPool2d(1),
+            nn.Conv2d(outputs, group, 1),
+            nn.ReLU(),
+            nn.Conv2d(group, outputs, 1),
+            nn.Sigmoid(),
+        )
+        self.shortcut = shortcut(inputs, outputs)
+
+    def forward(self, image: Tensor) -> Tensor:
+        mixed = self.mix(cascade(self.expand(image), self.scales))
+        result: Tensor = mixed * self.gate(mixed) + self.shortcut(image)
+        return result
+
+
+def cascade(hidden: Tensor, stages: nn.ModuleList) -> Tensor:
+    """Res2Net's step: a stage reads its group of channels plus the last stage's result.
+
+    There is one more group than there are stages, and it passes through.
+    """
+    *groups, untouched = hidden.chunk(len(stages) + 1, dim=1)
+    results: list[Tensor] = []
+    for stage, group in zip(stages, groups, strict=True):
+        results.append(stage(group + results[-1] if results else group))
+    return torch.cat([*results, untouched], dim=1)
 
 
 class ResidualEncoder(nn.Module):

@@ -44,9 +44,14 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     return weights
 
 
-def fill(network: nn.Module, weights: Mapping[str, Tensor], *, misfit: str) -> None:
-    """Copy in all of a network's weights. ``misfit`` opens the message if any is wrong."""
-    wanted = network.state_dict()
+def fill(
+    network: nn.Module, weights: Mapping[str, Tensor], *, misfit: str, keep: tuple[str, ...] = ()
+) -> None:
+    """Assign all of a network's weights, but for those under the prefixes in ``keep``.
+
+    ``misfit`` opens the message if a weight is missing or has the wrong shape.
+    """
+    wanted = {key: old for key, old in network.state_dict().items() if not key.startswith(keep)}
     missing = [key for key in wanted if key not in weights and "num_batches_tracked" not in key]
     if missing:
         raise InputError(f"{misfit}: it lacks {len(missing)} weights, such as {missing[0]}")
@@ -57,4 +62,5 @@ def fill(network: nn.Module, weights: Mapping[str, Tensor], *, misfit: str) -> N
             )
     if extra := [key for key in weights if key not in wanted]:
         logger.warning("%d weights in the checkpoint are unused, such as %s", len(extra), extra[0])
-    network.load_state_dict(weights, strict=False)
+    typed = {key: weights[key].to(old.dtype) for key, old in wanted.items() if key in weights}
+    network.load_state_dict(typed, strict=False, assign=True)
