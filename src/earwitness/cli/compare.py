@@ -11,8 +11,9 @@ from earwitness.cli.results import Form, Format, show_result
 
 def compare(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.", show_default=False)
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="RUN...", help="With none, the published figures are listed."),
+    ] = None,
     form: Format = Form.TEXT,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -20,4 +21,4 @@ def compare(
     """Set runs side by side, with intervals."""
     from earwitness.results.runs import compare_runs
 
-    show_result(compare_runs(runs, seed=seed), as_json=as_json, form=form)
+    show_result(compare_runs(runs or [], seed=seed), as_json=as_json, form=form)

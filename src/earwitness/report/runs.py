@@ -4,12 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 from earwitness.report.detection import detection_tables
+from earwitness.report.detectors import comparison_tables
+from earwitness.report.stress import stress_tables
 from earwitness.report.table import Table
 from earwitness.results import Scorecard
+from earwitness.results.detectors import DetectorComparison
 from earwitness.results.runs import Result
+from earwitness.results.stress import StressResult
 
 _TABLES: dict[type, Callable[[Any], list[Table]]] = {
     Scorecard: detection_tables,
+    DetectorComparison: comparison_tables,
+    StressResult: stress_tables,
 }
 
 

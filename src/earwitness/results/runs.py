@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from earwitness.base.errors import InputError
+from earwitness.results.detectors import compare_detectors
 from earwitness.results.remarks import Fault
+from earwitness.results.stress import score_stress
 from earwitness.runs import read_header
 
 
@@ -35,7 +37,10 @@ class _Kind:
     compare: Callable[[Sequence[Path], int], Result]
 
 
-_KINDS: dict[str, _Kind] = {}
+_KINDS: dict[str, _Kind] = {
+    "detect": _Kind(score=None, compare=compare_detectors),
+    "stress": _Kind(score=score_stress, compare=compare_detectors),
+}
 
 
 def scores_itself(source: Path) -> bool:
@@ -51,9 +56,9 @@ def score_run(folder: Path, *, seed: int = 0) -> Result:
 
 
 def compare_runs(folders: Sequence[Path], *, seed: int = 0) -> Result:
-    """Set runs of one family side by side."""
+    """Set runs of one family side by side. With no runs, list detectors' published figures."""
     if not folders:
-        raise InputError("there is nothing to compare; give one run or more")
+        return compare_detectors(folders, seed)
     first, compare = folders[0], _kind(folders[0]).compare
     for other in folders[1:]:
         if _kind(other).compare is not compare:

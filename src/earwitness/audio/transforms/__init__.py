@@ -5,7 +5,7 @@ at random take a NumPy generator. The manipulations are those of CLAD (Wu et al.
 arXiv 2404.15854).
 """
 
-from earwitness.audio.transforms.codecs import CODECS, transcode
+from earwitness.audio.transforms.codecs import CODECS, transcode, usual_kbps
 from earwitness.audio.transforms.level import FADE_SHAPES, change_volume, fade
 from earwitness.audio.transforms.noise import add_noise, add_white_noise
 from earwitness.audio.transforms.rooms import add_echo, reverberate, synthetic_room
@@ -37,4 +37,5 @@ __all__ = [
     "synthetic_room",
     "transcode",
     "trim_silence",
+    "usual_kbps",
 ]

@@ -40,6 +40,11 @@ CODECS = {name: codec.allowed_kbps for name, codec in _CODECS.items()}
 """The names of the codecs, each with its bit rates in kbit/s."""
 
 
+def usual_kbps(codec: str) -> float:
+    """The bit rate at which one of `CODECS` works unless told otherwise."""
+    return _CODECS[codec].usual_kbps
+
+
 def transcode(samples: Samples, *, codec: str, kbps: float | None = None) -> Samples:
     """Encode and decode with one of `CODECS`. The result has the input's length and timing.
 

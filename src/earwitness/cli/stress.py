@@ -1,0 +1,97 @@
+"""``earwitness stress``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from earwitness.cli.console import progress_bar
+from earwitness.cli.inputs import open_corpus
+from earwitness.cli.options import (
+    AsJson,
+    CorpusArgument,
+    Jobs,
+    OutputFolder,
+    Partition,
+    Phase,
+    ReferenceFile,
+    Seed,
+    SpoofLabel,
+)
+from earwitness.cli.results import Form, Format, show_result
+
+
+def stress(
+    source: CorpusArgument,
+    output: OutputFolder,
+    detector: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    checkpoint: Annotated[str | None, typer.Option(metavar="FILE")] = None,
+    device: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    precision: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    protocol: Annotated[Literal["windows", "published"], typer.Option()] = "windows",
+    reference: ReferenceFile = None,
+    condition: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--condition",
+            "-c",
+            metavar="NAME",
+            help="Such as mp3:64; a family, such as volume, room, trim or pgd; or manipulations, "
+            "codecs, clean or all (the default). Repeat for more.",
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=2, metavar="N", help="Use N clips, stratified by class and attack."),
+    ] = None,
+    noises: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Recorded noises, a subfolder for each kind.")
+    ] = None,
+    rooms: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Recorded room impulse responses.")
+    ] = None,
+    surrogate: Annotated[
+        str | None, typer.Option(metavar="NAME", help="PGD attacks this network instead.")
+    ] = None,
+    surrogate_checkpoint: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The surrogate's weights.")
+    ] = None,
+    pgd_steps: Annotated[int, typer.Option(min=1, metavar="N", help="Steps of each attack.")] = 10,
+    partition: Partition = None,
+    phase: Phase = None,
+    spoof_label: SpoofLabel = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    form: Format = Form.TEXT,
+    as_json: AsJson = False,
+) -> None:
+    """Test a detector under manipulations, codecs, rooms, trimmed silence and attack."""
+    from earwitness.detectors import DetectorSpec
+    from earwitness.evidence import load_reference
+    from earwitness.results.runs import score_run
+    from earwitness.stress.sweep import sweep
+    from earwitness.stress.worker import Setup
+
+    corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
+    tested = DetectorSpec(detector, checkpoint, device, precision, protocol)
+    stand_in = DetectorSpec(surrogate, surrogate_checkpoint, device)
+    setup = Setup(
+        detector=tested,
+        reference=load_reference(reference) if tested.is_tool_only else None,
+        surrogate=stand_in if surrogate or surrogate_checkpoint else None,
+        noises=noises,
+        rooms=rooms,
+        pgd_steps=pgd_steps,
+        seed=seed,
+    )
+    with progress_bar("Scoring") as progress:
+        sweep(
+            corpus,
+            output,
+            setup,
+            conditions=condition or ["all"],
+            limit=limit,
+            jobs=jobs,
+            progress=progress,
+        )
+    show_result(score_run(output), as_json=as_json, form=form)

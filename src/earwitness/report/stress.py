@@ -1,0 +1,78 @@
+"""Tables of a stress run."""
+
+from earwitness.report.estimates import NO_WIDTH, rate_with_interval
+from earwitness.report.table import MISSING, Table
+from earwitness.results.stress import ConditionFigures, StressResult
+from earwitness.stress.conditions import epsilon_of
+
+_SHORTCUTS = {
+    "leading_silence_s": ("Leading silence", "{:.2f} s"),
+    "trailing_silence_s": ("Trailing silence", "{:.2f} s"),
+    "level_dbfs": ("Level", "{:.1f} dBFS"),
+    "duration_s": ("Duration", "{:.2f} s"),
+    "bandwidth_hz": ("Bandwidth", "{:.0f} Hz"),
+}
+
+
+def stress_tables(result: StressResult) -> list[Table]:
+    """The conditions, and what the corpus gives away."""
+    return [_conditions(result), _shortcuts(result)]
+
+
+def _conditions(result: StressResult) -> Table:
+    subject = result.subject
+    notes = [
+        f"{subject.clips:,} of {subject.labelled_clips:,} labelled clips. The two errors are at "
+        f"the clean EER threshold, {result.threshold:.4g}. Shift is how far a clip's score moves "
+        "on average, in standard deviations of the clean scores.",
+        NO_WIDTH,
+    ]
+    if any(epsilon_of(name) is not None for name in result.conditions):
+        followed = f"the surrogate {subject.surrogate}" if subject.surrogate else "the detector"
+        notes.append(
+            f"PGD: {subject.pgd_steps} steps along the gradient of {followed}. "
+            "A stronger attack can only do more harm."
+        )
+    if result.faults:
+        notes.append("Not fit to publish, as trials failed or are still to do.")
+    return Table(
+        f"{subject.detector} on {' '.join([subject.corpus, *subject.partitions])}",
+        [
+            "Condition",
+            "Bona fide",
+            "Spoof",
+            "EER",
+            "Spoofs accepted",
+            "Bona fide rejected",
+            "Shift",
+        ],
+        [[name, *_cells(figures)] for name, figures in result.conditions.items()],
+        notes,
+    )
+
+
+def _cells(figures: ConditionFigures) -> list[str]:
+    return [
+        f"{figures.bonafide:,}",
+        f"{figures.spoof:,}",
+        *map(rate_with_interval, (figures.eer, figures.spoofs_accepted, figures.bonafide_rejected)),
+        f"{figures.score_shift.value:.2f}" if figures.score_shift else MISSING,
+    ]
+
+
+def _shortcuts(result: StressResult) -> Table:
+    rows, telling = [], []
+    for cue, shortcut in result.shortcuts.items():
+        name, unit = _SHORTCUTS[cue]
+        medians = map(unit.format, (shortcut.bonafide_median, shortcut.spoof_median))
+        rows.append([name, *medians, rate_with_interval(shortcut.eer)])
+        if shortcut.separates:
+            telling.append(name.lower())
+    notes = ["Chance is 50%. Each cue is read in the direction that suits these clips."]
+    if telling:
+        notes.append(
+            f"Better than chance on its own: {', '.join(telling)}. A detector can profit from "
+            "that here without hearing any synthesis."
+        )
+    columns = ["Cue", "Bona fide median", "Spoof median", "EER"]
+    return Table("Shortcuts in the clean clips", columns, rows, notes)

@@ -1,0 +1,1 @@
+"""Sweeping a detector through manipulations, codecs, rooms, trimming and adversarial attack."""

@@ -1,0 +1,120 @@
+"""What a worker process does with one clip under one condition."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.audio import Recording, Samples, load_audio
+from earwitness.audio.transforms import fit_length
+from earwitness.base.errors import AudioError, InputError
+from earwitness.corpora import Clip
+from earwitness.detectors import DetectorSpec, Differentiable
+from earwitness.detectors.catalogue import ARCHITECTURES
+from earwitness.evidence import Reference
+from earwitness.features import measure_audio
+from earwitness.stress.conditions import CLEAN, Sounds, change_of, epsilon_of, is_manipulation
+from earwitness.stress.records import Trial
+from earwitness.stress.sampling import keyed_seed
+from earwitness.stress.shortcuts import measure_shortcuts
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    """All that a worker needs, in a form that can be sent to it."""
+
+    detector: DetectorSpec
+    reference: Reference | None = None
+    surrogate: DetectorSpec | None = None
+    noises: Path | None = None
+    rooms: Path | None = None
+    pgd_steps: int = 10
+    seed: int = 0
+
+
+class Worker:
+    """Holds the detector, the network that PGD follows (if any), and the sounds."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self.sounds = Sounds.read(noises=setup.noises, rooms=setup.rooms)
+        self.detector = setup.detector.load(reference=setup.reference)
+        followed = setup.surrogate.load() if setup.surrogate else self.detector
+        self.followed = followed if isinstance(followed, Differentiable) else None
+        if setup.surrogate and self.followed is None:
+            raise InputError(f"the surrogate {followed.name} has no gradient; choose a network")
+        self._load = lru_cache(1)(load_audio)
+
+    def __call__(self, item: tuple[Clip, str]) -> Trial:
+        clip, condition = item
+        is_spoof = clip.label == "spoof"
+        score = shortcuts = error = None
+        try:
+            recording = _usable(self._load(clip.path))
+            if condition == CLEAN:
+                shortcuts = measure_shortcuts(recording)
+            else:
+                changed = self._changed(recording.samples, clip, condition)
+                recording = _usable(replace(recording, samples=changed))
+            score = self._score(recording)
+        except AudioError as cause:
+            error = str(cause)
+        except MemoryError:
+            error = "there is not enough memory for the recording"
+        return Trial(
+            file_id=clip.file_id,
+            condition=condition,
+            is_spoof=is_spoof,
+            spoof_score=score,
+            error=error,
+            shortcuts=shortcuts,
+        )
+
+    def _score(self, recording: Recording) -> float:
+        if not math.isfinite(score := float(self.detector.detect(recording).spoof_score)):
+            raise AudioError(f"{self.detector.name} gave a score of {score}")
+        return score
+
+    def _changed(self, samples: Samples, clip: Clip, condition: str) -> Samples:
+        seed = keyed_seed(self._setup.seed, clip.file_id, condition)
+        if (epsilon := epsilon_of(condition)) is not None:
+            return self._attacked(samples, clip.label == "spoof", epsilon, seed)
+        if is_manipulation(condition):
+            samples = self._as_published(samples)
+        return change_of(condition, self.sounds)(samples, np.random.default_rng(seed))
+
+    def _as_published(self, samples: Samples) -> Samples:
+        """CLAD's authors manipulate the network's crop, which matters for fades and shifts."""
+        network = ARCHITECTURES.get(self.detector.name)
+        if self._setup.detector.protocol != "published" or network is None or network.whole_clip:
+            return samples
+        return fit_length(samples, network.crop_samples)
+
+    def _attacked(self, samples: Samples, is_spoof: bool, epsilon: float, seed: int) -> Samples:
+        import torch
+
+        from earwitness.attacks.pgd import pgd
+
+        if (followed := self.followed) is None:
+            raise InputError(no_gradient(self.detector.name))
+        attacked = pgd(
+            lambda waveforms: followed.spoof_score(waveforms[0]).cpu()[None],
+            torch.tensor(samples)[None],
+            is_spoof=torch.tensor([is_spoof]),
+            epsilon=epsilon,
+            steps=self._setup.pgd_steps,
+            generator=torch.Generator().manual_seed(seed),
+        )
+        return attacked[0].numpy()
+
+
+def no_gradient(detector: str) -> str:
+    return f"{detector} has no gradient for PGD; name a network to attack with --surrogate"
+
+
+def _usable(recording: Recording) -> Recording:
+    if reason := measure_audio(recording).unusable:
+        raise AudioError(reason)
+    return recording
