@@ -70,7 +70,7 @@ def build_network(config: NetworkConfig, *, blank: Mapping[str, Any] | None = No
         encoder = load_encoder(source, layers=config.layers, states=states, standardize=standardize)
     else:
         encoder = blank_encoder(blank, states=states, standardize=standardize)
-    shape = FeatureShape(*encoder.shape(architecture.crop_samples))
+    shape = FeatureShape(*encoder.shape(config.crop_samples or architecture.crop_samples))
     return Network(config, front_end=_front_end(name, encoder), back_end=back_end(shape)).train()
 
 

@@ -1,6 +1,6 @@
 """The shape that every network shares: a front end, a back end and an output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from torch import Tensor, nn
@@ -20,11 +20,14 @@ class NetworkConfig:
         paper's.
     layers
         Keep only this many of the encoder's first transformer layers.
+    crop_samples
+        The length of a training example and of a scoring window. By default, the paper's.
     """
 
     architecture: str
     front_end: str | None = None
     layers: int | None = None
+    crop_samples: int | None = None
 
 
 class FeatureShape(NamedTuple):
@@ -74,7 +77,8 @@ class Network(nn.Module):
 
     @property
     def architecture(self) -> Architecture:
-        return find_architecture(self.config.architecture)
+        paper = find_architecture(self.config.architecture)
+        return replace(paper, crop_samples=self.config.crop_samples or paper.crop_samples)
 
     @property
     def has_encoder(self) -> bool:
