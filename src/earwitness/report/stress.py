@@ -2,8 +2,9 @@
 
 from earwitness.report.estimates import NO_WIDTH, rate_with_interval
 from earwitness.report.table import MISSING, Table
+from earwitness.results.measured import corpus_title
 from earwitness.results.stress import ConditionFigures, StressResult
-from earwitness.stress.conditions import epsilon_of
+from earwitness.stress.conditions import CLEAN, epsilon_of
 
 _SHORTCUTS = {
     "leading_silence_s": ("Leading silence", "{:.2f} s"),
@@ -20,11 +21,12 @@ def stress_tables(result: StressResult) -> list[Table]:
 
 
 def _conditions(result: StressResult) -> Table:
-    subject = result.subject
+    subject, clean = result.subject, result.conditions[CLEAN]
     notes = [
-        f"{subject.clips:,} of {subject.labelled_clips:,} labelled clips. The two errors are at "
-        f"the clean EER threshold, {result.threshold:.4g}. Shift is how far a clip's score moves "
-        "on average, in standard deviations of the clean scores.",
+        f"{clean.bonafide:,} bona fide and {clean.spoof:,} spoofed clips, of "
+        f"{subject.labelled_clips:,} with a label. The two errors are at the clean EER threshold, "
+        f"{result.threshold:.4g}. A shift is how far a clip's score moves on average, up or down, "
+        "in standard deviations of the clean scores.",
         NO_WIDTH,
     ]
     if any(epsilon_of(name) is not None for name in result.conditions):
@@ -36,15 +38,10 @@ def _conditions(result: StressResult) -> Table:
     if result.faults:
         notes.append("Not fit to publish, as trials failed or are still to do.")
     return Table(
-        f"{subject.detector} on {' '.join([subject.corpus, *subject.partitions])}",
+        f"{subject.detector} on {corpus_title(subject.corpus, subject.partitions)}",
         [
-            "Condition",
-            "Bona fide",
-            "Spoof",
-            "EER",
-            "Spoofs accepted",
-            "Bona fide rejected",
-            "Shift",
+            *("Condition", "Clips", "EER", "Spoofs accepted", "Bona fide rejected"),
+            *("Spoof shift", "Bona fide shift"),
         ],
         [[name, *_cells(figures)] for name, figures in result.conditions.items()],
         notes,
@@ -52,11 +49,11 @@ def _conditions(result: StressResult) -> Table:
 
 
 def _cells(figures: ConditionFigures) -> list[str]:
+    shifts = figures.spoof_shift, figures.bonafide_shift
     return [
-        f"{figures.bonafide:,}",
-        f"{figures.spoof:,}",
+        f"{figures.bonafide + figures.spoof:,}",
         *map(rate_with_interval, (figures.eer, figures.spoofs_accepted, figures.bonafide_rejected)),
-        f"{figures.score_shift.value:.2f}" if figures.score_shift else MISSING,
+        *(f"{shift.value:.2f}" if shift else MISSING for shift in shifts),
     ]
 
 

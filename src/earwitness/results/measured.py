@@ -80,7 +80,7 @@ def _of_stress(folder: Path, seed: int, remarks: Remarks) -> Measured:
         detector=subject.detector,
         checkpoint=subject.checkpoint and Path(subject.checkpoint).name,
         identity=_identity(subject.detector, read_header(folder).settings),
-        corpus=_corpus_name(subject.corpus, subject.partitions),
+        corpus=corpus_title(subject.corpus, subject.partitions),
         file_ids=result.file_ids,
         bonafide=clean.bonafide,
         spoof=clean.spoof,
@@ -95,5 +95,6 @@ def _identity(detector: str, settings: Mapping[str, Any]) -> bytes:
     return msgspec.json.encode([detector, *map(settings.get, _DECIDE_THE_SCORES)])
 
 
-def _corpus_name(name: str, partitions: Sequence[str]) -> str:
+def corpus_title(name: str, partitions: Sequence[str]) -> str:
+    """What tables call a corpus. Runs with the same title share a column."""
     return f"{name} ({', '.join(partitions)})" if partitions else name

@@ -31,8 +31,8 @@ class ConditionFigures:
     ----------
     balanced_accuracy
         The mean of the two classes' accuracies.
-    score_shift
-        How far a clip's score moves on average, in standard deviations of the clean scores.
+    spoof_shift, bonafide_shift
+        How far a clip's score moves, up or down, in standard deviations of the clean scores.
     """
 
     bonafide: int
@@ -41,7 +41,8 @@ class ConditionFigures:
     spoofs_accepted: Estimate | None = None
     bonafide_rejected: Estimate | None = None
     balanced_accuracy: Estimate | None = None
-    score_shift: Estimate | None = None
+    spoof_shift: Estimate | None = None
+    bonafide_shift: Estimate | None = None
 
     def document(self) -> dict[str, Any]:
         return {"bonafide": self.bonafide, "spoof": self.spoof} | documented(
@@ -49,7 +50,8 @@ class ConditionFigures:
             spoofs_accepted=self.spoofs_accepted,
             bonafide_rejected=self.bonafide_rejected,
             balanced_accuracy=self.balanced_accuracy,
-            score_shift=self.score_shift,
+            spoof_shift=self.spoof_shift,
+            bonafide_shift=self.bonafide_shift,
         )
 
 
@@ -170,8 +172,7 @@ def _condition(
     eer = Estimate.of_eer(Curve.of(bonafide, spoof), rng)
     accepted = Estimate.of_mean(spoof < threshold, rng)
     rejected = Estimate.of_mean(bonafide >= threshold, rng)
-    pairs = [(one.spoof_score, before[one.file_id]) for one in trials if one.file_id in before]
-    moves = abs(np.diff(np.array(pairs, np.float64))).ravel()
+    bonafide_before, spoof_before = _by_class(trials, [before.get(one.file_id) for one in trials])
     return ConditionFigures(
         bonafide=bonafide.size,
         spoof=spoof.size,
@@ -182,8 +183,14 @@ def _condition(
             1 - (accepted.value + rejected.value) / 2,
             1 - (accepted.replicates + rejected.replicates) / 2,
         ),
-        score_shift=Estimate.of_mean(moves / spread, rng) if spread and pairs else None,
+        spoof_shift=_shift(spoof - spoof_before, spread, rng),
+        bonafide_shift=_shift(bonafide - bonafide_before, spread, rng),
     )
+
+
+def _shift(moves: Floats, spread: float, rng: np.random.Generator) -> Estimate | None:
+    known = moves[~np.isnan(moves)]
+    return Estimate.of_mean(abs(known) / spread, rng) if spread and known.size else None
 
 
 def _shortcut(clean: Sequence[Trial], cue: str, seed: int) -> Shortcut:
