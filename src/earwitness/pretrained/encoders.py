@@ -50,6 +50,9 @@ class Encoder(nn.Module):
         self.states = states
         self.standardize = standardize
         self.hub_fingerprint: int | None = None
+        if hasattr(model, "feature_extractor"):
+            # Or training marks the waveform for a gradient, and fails on SONAR's, which has one.
+            model.feature_extractor._requires_grad = False
 
     @property
     def layers(self) -> nn.ModuleList:
