@@ -6,6 +6,7 @@ import typer
 
 from earwitness.base.errors import AudioError
 from earwitness.cli.console import SOME_FAILED, show, show_json, tell
+from earwitness.cli.detect import Checkpoint, DetectorName, Device, Precision, Protocol, Threshold
 from earwitness.cli.options import AsJson, ReferenceFile
 
 
@@ -15,19 +16,23 @@ def analyze(
         typer.Argument(metavar="AUDIO...", help="Audio or video files.", show_default=False),
     ],
     as_json: AsJson = False,
-    detector: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The detector. Default: tool-only.")
-    ] = None,
+    detector: DetectorName = None,
+    checkpoint: Checkpoint = None,
+    device: Device = None,
+    precision: Precision = "float32",
+    protocol: Protocol = "windows",
+    threshold: Threshold = None,
     reference: ReferenceFile = None,
 ) -> None:
     """Say what is unusual in each recording, and whether that shows it to be synthetic."""
     from earwitness import analysis
-    from earwitness.detectors import load_detector
+    from earwitness.detectors import DetectorSpec
     from earwitness.evidence import load_reference
     from earwitness.report.analysis import analysis_text
 
     statistics = load_reference(reference)
-    judge = load_detector(detector, reference=statistics)
+    spec = DetectorSpec(detector, checkpoint, device, precision, protocol, threshold)
+    judge = spec.load(reference=statistics)
     shown = 0
     for path in audio:
         try:

@@ -9,9 +9,12 @@ from earwitness.cli.analyze import analyze
 from earwitness.cli.compare import compare
 from earwitness.cli.console import show
 from earwitness.cli.corpus import corpus
+from earwitness.cli.detect import detect, detectors
 from earwitness.cli.export import export
 from earwitness.cli.measure import features, reference
 from earwitness.cli.score import score
+from earwitness.cli.stress import stress
+from earwitness.cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -32,5 +35,17 @@ def _root(
     """Audio deepfake forensics that shows its evidence."""
 
 
-for _command in (analyze, corpus, features, reference, score, compare, export):
+for _command in (
+    analyze,
+    corpus,
+    features,
+    reference,
+    detect,
+    detectors,
+    train,
+    stress,
+    score,
+    compare,
+    export,
+):
     app.command()(_command)

@@ -39,7 +39,27 @@ class Recipe:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Architecture:
+class Scoring:
+    """How a network is given a recording.
+
+    Attributes
+    ----------
+    crop_samples
+        The length of a training example, and of a scoring window, at 16 kHz.
+    whole_clip
+        Whether the authors score clips at their own length, neither cut nor repeated.
+    log_softmax
+        Whether the authors' score is taken after a log-softmax.
+    """
+
+    name: str
+    crop_samples: int = 64_600
+    whole_clip: bool = False
+    log_softmax: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Architecture(Scoring):
     """A network, and what its authors published.
 
     Attributes
@@ -50,23 +70,13 @@ class Architecture:
         The hub id of the paper's encoder, or ``None`` for a network that reads the waveform.
     standardize
         Whether the encoder hears each window at zero mean and unit variance.
-    crop_samples
-        The length of a training example, and of a scoring window, at 16 kHz.
-    whole_clip
-        Whether the authors score clips at their own length, neither cut nor repeated.
-    log_softmax
-        Whether the authors' score is taken after a log-softmax.
     """
 
-    name: str
     summary: str
     weights: str | None = None
     licence: str | None = None
     front_end: str | None = None
     standardize: bool = False
-    crop_samples: int = 64_600
-    whole_clip: bool = False
-    log_softmax: bool = False
     recipe: Recipe
 
 
@@ -233,7 +243,7 @@ _ALL = (
 )
 ARCHITECTURES = {architecture.name: architecture for architecture in _ALL}
 
-_SONAR_FINETUNE = (
+SONAR_FINETUNE = (
     "SONAR-Finetune has no public definition: its authors released neither its model class nor "
     'enough detail to rebuild it; "sonar" is their SONAR-Full'
 )
@@ -242,7 +252,7 @@ _SONAR_FINETUNE = (
 def find_architecture(name: str) -> Architecture:
     """The architecture called ``name``, or an error that lists the choices."""
     if name == "sonar-finetune":
-        raise InputError(_SONAR_FINETUNE)
+        raise InputError(SONAR_FINETUNE)
     if name not in ARCHITECTURES:
         raise InputError(f'there is no network "{name}"; choose from {", ".join(ARCHITECTURES)}')
     return ARCHITECTURES[name]

@@ -51,6 +51,9 @@ class Encoder(nn.Module):
         self.standardize = standardize
         self.hub_fingerprint: int | None = None
         if hasattr(model, "feature_extractor"):
+            # Else, in training, it sets requires_grad on its input, which fails if that has one.
+            model.feature_extractor._requires_grad = False
+        if hasattr(model, "feature_extractor"):
             # Or training marks the waveform for a gradient, and fails on SONAR's, which has one.
             model.feature_extractor._requires_grad = False
 

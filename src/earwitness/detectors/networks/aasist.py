@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
 from earwitness.detectors.networks.graph import EMBEDDING_WIDTH, GraphHead, GraphShape, peak_nodes
 from earwitness.detectors.networks.network import Output
 from earwitness.detectors.networks.residual import CHANNELS, ResidualEncoder
 from earwitness.detectors.networks.sinc import SincFilters
+from earwitness.detectors.networks.tiled import encode_in_tiles
 
 _BANDS = 70
 
@@ -20,6 +22,12 @@ class SincEncoder(ResidualEncoder):
         self.sinc = SincFilters(bands=_BANDS, taps=129)
 
     def forward(self, waveforms: Tensor) -> Tensor:
+        is_inference = not (self.training or torch.is_grad_enabled())
+        if is_inference and waveforms.is_cpu and not torch.is_autocast_enabled("cpu"):
+            return encode_in_tiles(self, self.sinc.filters, waveforms)
+        return self.layer_by_layer(waveforms)
+
+    def layer_by_layer(self, waveforms: Tensor) -> Tensor:
         return super().forward(self.sinc(waveforms).abs())
 
 

@@ -26,8 +26,8 @@ class Stream(nn.Module):
 
     def summarize(self, own: Tensor, other: Tensor) -> Tensor:
         heard, _ = self.attention(own, other, other, need_weights=False)
-        sequence: Tensor = self.norm(self.attention_norm(own + heard))
-        return (sequence * self.pool(sequence).softmax(dim=1)).sum(dim=1)
+        sequence = self.norm(self.attention_norm(own + heard))
+        return torch.sum(sequence * self.pool(sequence).softmax(dim=1), dim=1)
 
 
 class BiCrossMamba(nn.Module):

@@ -1,21 +1,22 @@
 """A network as a detector: windows, precision, calibration and the verdict."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from earwitness.audio import SAMPLE_RATE, Recording
+from earwitness.audio import SAMPLE_RATE, Recording, Samples
 from earwitness.base.errors import AudioError
-from earwitness.detectors.networks.network import Output
+from earwitness.detectors.networks.hub_classifier import HubClassifier
+from earwitness.detectors.networks.network import Network, Output
 from earwitness.detectors.networks.windows import fit_length, spans
 from earwitness.detectors.protocol import Detection, ScoringProtocol, Segment, decide
 from earwitness.pretrained import choose_device, choose_dtype
-from earwitness.pretrained.hub import one_line
 
 _LONGEST_WHOLE_CLIP_S = 120
-_SILENT_PEAK = 1e-5
+_SILENT_PEAK = 10 ** (-70 / 20)
 
 _UNFITTED = (
     "This verdict is the network's own decision, at a threshold that nobody fitted to recordings "
@@ -24,8 +25,8 @@ _UNFITTED = (
     "Score labelled recordings like yours, and set --threshold from them."
 )
 _FITTED = (
-    "The thresholds were fixed on this detector's dev clips. Unfamiliar synthesis, codecs or "
-    "microphones can move the score across them."
+    "A threshold holds only for recordings like those that it was fixed on. Unfamiliar synthesis, "
+    "codecs or microphones can move the score across it."
 )
 
 
@@ -37,25 +38,23 @@ class Calibration:
     offset: float
 
 
-class NeuralDetector:
+class WindowedDetector:
     """Scores recordings with a network, which it moves to ``device`` and sets to evaluate.
 
     Parameters
     ----------
-    network
-        A `Network`, or any module with its ``architecture`` and `Output`.
     precision
         ``"float32"`` (the default), or ``"bfloat16"``, ``"float16"`` or ``"auto"`` for mixed.
     protocol
         ``"windows"`` averages the log odds over windows that cover the recording. ``"published"``
-        negates the authors' score of their crop, to which no calibration or threshold applies.
+        negates the authors' score of their crop, which has neither calibration nor a boundary.
     thresholds
-        Fixed on dev. Without them, the verdict is the network's own.
+        On the scale of the score. Without them, the verdict is the network's own.
     """
 
     def __init__(
         self,
-        network: nn.Module,
+        network: Network | HubClassifier,
         *,
         device: str | torch.device | None = None,
         precision: str | None = None,
@@ -69,8 +68,8 @@ class NeuralDetector:
         self.architecture = network.architecture
         self.is_published = protocol == "published"
         self.calibration = None if self.is_published else calibration
-        self.thresholds = None if self.is_published else thresholds or (0.0, 0.0)
-        self.warnings = () if self.is_published else (_FITTED if thresholds else _UNFITTED,)
+        self.thresholds = thresholds or (None if self.is_published else (0.0, 0.0))
+        self.warnings = (_FITTED if thresholds else _UNFITTED,) if self.thresholds else ()
 
     @property
     def name(self) -> str:
@@ -80,20 +79,11 @@ class NeuralDetector:
     def n_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
 
-    def spoof_score(self, waveform: Tensor) -> Tensor:
-        """The score of `detect` for (samples,) at 16 kHz, as a scalar that has a gradient."""
-        return torch.stack([self._score(waveform[a:b]) for a, b in self._spans(waveform)]).mean()
-
     def detect(self, recording: Recording) -> Detection:
-        waveform = torch.tensor(recording.samples)
         try:
-            with torch.no_grad():
-                segments = tuple(
-                    Segment(a / SAMPLE_RATE, b / SAMPLE_RATE, self._score(waveform[a:b]).item())
-                    for a, b in self._spans(waveform)
-                )
+            segments = tuple(self._segments(recording.samples))
         except torch.OutOfMemoryError as error:
-            raise MemoryError(one_line(error)) from error
+            raise AudioError(f"{self.device} has too little free memory for {self.name}") from error
         score = math.fsum(segment.spoof_score for segment in segments) / len(segments)
         if not math.isfinite(score):
             raise AudioError(f"{self.name} gave a score of {score}; try --precision float32")
@@ -108,11 +98,17 @@ class NeuralDetector:
             warnings=self.warnings,
         )
 
-    def _spans(self, waveform: Tensor) -> list[tuple[int, int]]:
+    def _segments(self, samples: Samples) -> Iterator[Segment]:
+        for start, end in self._spans(samples):
+            with torch.no_grad():
+                score = self._score(torch.tensor(samples[start:end])).item()
+            yield Segment(start / SAMPLE_RATE, end / SAMPLE_RATE, score)
+
+    def _spans(self, waveform: Tensor | Samples) -> list[tuple[int, int]]:
         length, window = len(waveform), self.architecture.crop_samples
         if not self.is_published:
             every = spans(length, window)
-            heard = [(a, b) for a, b in every if waveform[a:b].abs().max() > _SILENT_PEAK]
+            heard = [(a, b) for a, b in every if _is_audible(waveform[a:b])]
             return heard or every
         if not self.architecture.whole_clip:
             return [(0, min(length, window))]
@@ -135,3 +131,15 @@ class NeuralDetector:
         return (
             self.calibration.slope * score + self.calibration.offset if self.calibration else score
         )
+
+
+class NeuralDetector(WindowedDetector):
+    """A `WindowedDetector` whose network has a gradient all the way to the waveform."""
+
+    def spoof_score(self, waveform: Tensor) -> Tensor:
+        """The score of `detect` for (samples,) at 16 kHz, as a scalar that has a gradient."""
+        return torch.stack([self._score(waveform[a:b]) for a, b in self._spans(waveform)]).mean()
+
+
+def _is_audible(window: Tensor | Samples) -> bool:
+    return bool(window.max() > _SILENT_PEAK or window.min() < -_SILENT_PEAK)

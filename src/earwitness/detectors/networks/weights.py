@@ -1,10 +1,13 @@
 """Reading tensors from a file without running any of it, and putting them in a network."""
 
+import io
 import logging
 import pickle
 import warnings
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -16,17 +19,27 @@ from earwitness.pretrained.hub import one_line
 logger = logging.getLogger(__name__)
 
 _WRAPPERS = ("state_dict", "model_state_dict", "model")
+_BOOKKEEPING = (
+    "argparse.Namespace",
+    "numpy.dtype",
+    "numpy.core.multiarray.scalar",
+    "numpy._core.multiarray.scalar",
+)
+
+
+class _Ignored:
+    """Stands in for what training scripts save beside the weights, such as their best EER."""
+
+    def __init__(self, *arguments: object) -> None: ...
+
+    def __setstate__(self, state: object) -> None: ...
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:
     """The named tensors of a safetensors or PyTorch file, without DataParallel's prefix."""
     try:
         with warnings.catch_warnings(action="ignore"):  # torch remarks on old pickle protocols
-            content = (
-                load_file(path)
-                if path.suffix == ".safetensors"
-                else torch.load(path, map_location="cpu", weights_only=True)
-            )
+            content = load_file(path) if path.suffix == ".safetensors" else _load_torch(path)
     except pickle.UnpicklingError as error:
         raise InputError(
             f"{path} is not a checkpoint of plain tensors, and loading anything else could run "
@@ -42,6 +55,19 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     if not weights:
         raise InputError(f"{path} holds no named tensors; give a model's state dict")
     return weights
+
+
+def _load_torch(path: Path) -> Any:
+    source: Path | io.BytesIO = path
+    if path.suffix == ".zip":  # as RawNet2 is published
+        with zipfile.ZipFile(path) as archive:
+            inside = [name for name in archive.namelist() if name.endswith((".pth", ".pt"))]
+            inside = [name for name in inside if not name.startswith("__MACOSX/")]
+            if len(inside) != 1:
+                raise ValueError(f"it holds {len(inside)} .pth files; unpack it, and name one")
+            source = io.BytesIO(archive.read(inside[0]))
+    with torch.serialization.safe_globals([(_Ignored, name) for name in _BOOKKEEPING]):
+        return torch.load(source, map_location="cpu", weights_only=True)
 
 
 def fill(

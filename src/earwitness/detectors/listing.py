@@ -1,0 +1,36 @@
+"""What ``earwitness detectors`` shows."""
+
+from dataclasses import dataclass
+
+from earwitness.detectors.catalogue import ARCHITECTURES
+from earwitness.detectors.plugins import find_plugins, package_of
+from earwitness.detectors.tool_only import ToolOnly
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A detector, where its ``weights`` come from, and their ``licence`` if that is known."""
+
+    name: str
+    summary: str
+    weights: str
+    licence: str | None
+
+
+def list_detectors() -> list[Entry]:
+    """Ours, and then those of other installed packages."""
+    untrained = "none published; use `earwitness train`"
+    return [
+        Entry(ToolOnly.name, "distance from real speech, in 35 features", "built in", "MIT"),
+        *(
+            Entry(one.name, one.summary, one.weights or untrained, one.licence)
+            for one in ARCHITECTURES.values()
+        ),
+        Entry(
+            "hf/<id>", "any audio classifier, read by its labels", "hub: <id>", "the model's own"
+        ),
+        *(
+            Entry(name, "added by another package", package_of(point), None)
+            for name, point in find_plugins().items()
+        ),
+    ]
