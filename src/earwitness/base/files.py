@@ -86,6 +86,15 @@ def read_json(path: Path, kind: type[T], *, what: str, newest_version: int) -> T
         raise InputError(f"{path} is not {what}: {error}") from error
 
 
+def read_text(path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not text in UTF-8; save it as such") from error
+
+
 def decode_text(content: bytes) -> str:
     """Decode UTF-8, or UTF-16 where a byte order mark says so."""
     return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")

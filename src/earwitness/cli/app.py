@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from earwitness.base.version import __version__
+from earwitness.cli import sear
 from earwitness.cli.analyze import analyze
+from earwitness.cli.check import check
 from earwitness.cli.compare import compare
 from earwitness.cli.console import show
 from earwitness.cli.corpus import corpus
@@ -37,6 +39,7 @@ def _root(
 
 for _command in (
     analyze,
+    check,
     corpus,
     features,
     reference,
@@ -49,3 +52,4 @@ for _command in (
     export,
 ):
     app.command()(_command)
+app.add_typer(sear.app, name="sear")

@@ -36,6 +36,11 @@ def tell(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def tell_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"note: {note}")
+
+
 def tell_causes(what: str, causes: Mapping[str, str], *, most: int = 20) -> None:
     """Name the first few items that went wrong, each with its cause."""
     for name, cause in islice(causes.items(), most):

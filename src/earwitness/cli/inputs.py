@@ -1,9 +1,10 @@
 """Inputs that several commands open in the same way."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earwitness.cli.console import tell
+from earwitness.cli.console import tell_notes
 
 if TYPE_CHECKING:
     from earwitness.corpora import Corpus
@@ -20,6 +21,11 @@ def open_corpus(
     from earwitness.corpora import read_corpus
 
     corpus = read_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
-    for note in corpus.notes:
-        tell(f"note: {note}")
+    tell_notes(corpus.notes)
     return corpus
+
+
+def open_corpora(
+    sources: Iterable[Path], *, phase: str | None, spoof_label: int | None
+) -> list["Corpus"]:
+    return [open_corpus(source, phase=phase, spoof_label=spoof_label) for source in sources]

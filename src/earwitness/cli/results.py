@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earwitness.cli.console import SOME_FAILED, show, show_json, tell
+from earwitness.cli.console import SOME_FAILED, show, show_json, tell, tell_notes
 
 if TYPE_CHECKING:
     from earwitness.results.runs import Result
@@ -28,8 +28,7 @@ def show_result(result: "Result", *, as_json: bool, form: Form = Form.TEXT) -> N
         show_json(result.document())
     else:
         show("\n\n".join(getattr(table, form)() for table in result_tables(result)))
-    for note in result.notes:
-        tell(f"note: {note}")
+    tell_notes(result.notes)
     for fault in result.faults:
         tell(f"fault: {fault.message}; {fault.outcome}")
     if result.faults:

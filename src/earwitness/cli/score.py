@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from earwitness.base.errors import InputError
+from earwitness.cli import models
 from earwitness.cli.options import AsJson, Partition, Phase, Seed, SpoofLabel
 from earwitness.cli.results import Form, Format, show_result
 
 _FOR_RUNS = ("source", "form", "seed", "as_json")
+_FOR_SEAR = ("judge", "judge_base_url", "judge_api_key_env", "bertscore", "bertscore_model")
 
 
 class Side(StrEnum):
@@ -72,6 +74,11 @@ def score(
     against_higher: Annotated[
         Side | None, typer.Option(case_sensitive=False, help="--higher for the second file.")
     ] = None,
+    judge: models.Judge = None,
+    judge_base_url: models.JudgeBaseUrl = None,
+    judge_api_key_env: models.JudgeApiKeyEnv = None,
+    bertscore: models.BertScore = False,
+    bertscore_model: models.BertScoreModel = None,
     form: Format = Form.TEXT,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -82,6 +89,15 @@ def score(
 
     if scores_itself(source):
         _refuse_options_of_score_files(context, source)
+    models.grade(
+        source,
+        judge=judge,
+        base_url=judge_base_url,
+        api_key_env=judge_api_key_env,
+        bertscore=bertscore,
+        bertscore_model=bertscore_model,
+    )
+    if scores_itself(source):
         show_result(score_run(source, seed=seed), as_json=as_json, form=form)
         return
     card = score_file(
@@ -106,5 +122,5 @@ def score(
 def _refuse_options_of_score_files(context: typer.Context, run: Path) -> None:
     for option in context.command.params:
         origin = context.get_parameter_source(option.name or "")
-        if origin and origin.name != "DEFAULT" and option.name not in _FOR_RUNS:
+        if origin and origin.name != "DEFAULT" and option.name not in _FOR_RUNS + _FOR_SEAR:
             raise InputError(f"{run} is scored from its own log; omit {option.opts[0]}")

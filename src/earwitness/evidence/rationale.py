@@ -1,6 +1,6 @@
 """Evidence in words. Every number comes from a measurement, and can be checked again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from earwitness.evidence.deviation import Deviation, unusual
 from earwitness.features import FEATURES, Direction
@@ -14,8 +14,16 @@ def statement(feature: str, value: float, direction: Direction) -> str:
     >>> statement("f0_std", 4.21, "low")
     'The F0 standard deviation is low, at 4.2 Hz.'
     """
-    entry = FEATURES[feature]
-    return f"The {entry.label} is {direction}, at {entry.quantity(value)}."
+    return joint_statement([(feature, value, direction)])
+
+
+def joint_statement(claims: Iterable[tuple[str, float, Direction]]) -> str:
+    """Several claims as the clauses of one sentence."""
+    clauses = (
+        f"{FEATURES[feature].label} is {direction}, at {FEATURES[feature].quantity(value)}"
+        for feature, value, direction in claims
+    )
+    return f"The {'; the '.join(clauses)}."
 
 
 def usual_range(deviation: Deviation) -> str:

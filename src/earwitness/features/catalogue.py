@@ -37,6 +37,11 @@ class Feature:
     bounds: tuple[float, float]
     slack: float = 1e-4
 
+    @property
+    def step(self) -> float:
+        """One unit in the last printed digit."""
+        return 10.0**-self.decimals
+
     def number(self, value: float) -> str:
         """The value at this feature's precision, never as a negative zero."""
         return f"{value:z.{self.decimals}f}"

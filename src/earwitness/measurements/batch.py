@@ -23,6 +23,7 @@ def measure_clips(
     """
     rows = np.full((len(paths), ROW_LENGTH), np.nan)
     errors: list[str | None] = [None] * len(paths)
+    sha256s: list[str | None] = [None] * len(paths)
     done = 0
 
     def advance() -> None:
@@ -33,7 +34,7 @@ def measure_clips(
     def uncached(cache: MeasurementCache) -> Iterator[tuple[tuple[int, str], Path]]:
         for index, path in enumerate(paths):
             try:
-                sha256 = file_sha256(path)
+                sha256s[index] = sha256 = file_sha256(path)
             except OSError as error:
                 errors[index] = str(unreadable(error))
             else:
@@ -53,4 +54,4 @@ def measure_clips(
                 rows[index] = result
                 cache.put(sha256, result)
             advance()
-    return FeatureTable(rows, errors)
+    return FeatureTable(rows, errors, sha256s)

@@ -25,6 +25,11 @@ class FeatureTable:
 
     rows: NDArray[np.float64]
     errors: Sequence[str | None]
+    sha256s: Sequence[str | None]
+
+    @property
+    def n_samples(self) -> NDArray[np.float64]:
+        return self.rows[:, len(FEATURES)]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,5 +56,16 @@ class FeatureTable:
         n_samples, peak_rms, upper_edge_hz = self.rows[index, len(FEATURES) :].tolist()
         return Measurement({}, int(n_samples), peak_rms, upper_edge_hz).unusable
 
+    def spread(self, indices: Sequence[int], size: int, *, error: str) -> "FeatureTable":
+        """A table of ``size`` rows with these at ``indices``, and the others failed."""
+        rows = np.full((size, ROW_LENGTH), np.nan)
+        rows[list(indices)] = self.rows
+        errors: list[str | None] = [error] * size
+        sha256s: list[str | None] = [None] * size
+        for row, index in enumerate(indices):
+            errors[index], sha256s[index] = self.errors[row], self.sha256s[row]
+        return FeatureTable(rows, errors, sha256s)
+
     def take(self, indices: Sequence[int]) -> "FeatureTable":
-        return FeatureTable(self.rows[list(indices)], [self.errors[index] for index in indices])
+        errors, sha256s = ([cells[i] for i in indices] for cells in (self.errors, self.sha256s))
+        return FeatureTable(self.rows[list(indices)], errors, sha256s)

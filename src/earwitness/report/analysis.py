@@ -1,11 +1,9 @@
 """One recording's analysis, as text for a person."""
 
-import textwrap
-
 from earwitness.analysis import Analysis
 from earwitness.evidence.rationale import MOST_CUES, usual_range
 from earwitness.features import FEATURES
-from earwitness.report.table import Table
+from earwitness.report.table import Table, hanging
 
 _VERDICTS = {
     "bonafide": "BONAFIDE: no sign of synthesis was found",
@@ -24,12 +22,12 @@ def analysis_text(analysis: Analysis) -> str:
         facts["Score"] = f"{analysis.spoof_score:.2f} from {analysis.detector} ({_scale(analysis)})"
     facts |= {"Audio": audio, "Reference": analysis.reference}
 
-    blocks = ["\n".join([analysis.path or "", *(_hang(f"{k:11}", v) for k, v in facts.items())])]
+    blocks = ["\n".join([analysis.path or "", *(hanging(f"{k:11}", v) for k, v in facts.items())])]
     if analysis.evidence:
         blocks.append(_cues(analysis).text())
-    blocks.append(_hang("", analysis.rationale))
+    blocks.append(hanging("", analysis.rationale))
     if analysis.warnings:
-        blocks.append("\n".join(["Warnings", *(_hang("- ", text) for text in analysis.warnings)]))
+        blocks.append("\n".join(["Warnings", *(hanging("- ", text) for text in analysis.warnings)]))
     return "\n\n".join(blocks)
 
 
@@ -51,9 +49,3 @@ def _cues(analysis: Analysis) -> Table:
         for cue in analysis.evidence[:MOST_CUES]
     ]
     return Table("", ("Strongest cues", "", "value", "usual range", "z"), rows, text_columns=2)
-
-
-def _hang(lead: str, text: str) -> str:
-    return textwrap.fill(
-        text, 100, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
-    )

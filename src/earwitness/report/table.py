@@ -90,3 +90,10 @@ def percent(rate: float | None, decimals: int = 2) -> str:
     '1.0601%'
     """
     return MISSING if rate is None else f"{100 * rate:.{decimals}f}%"
+
+
+def hanging(lead: str, text: str) -> str:
+    """A paragraph that starts with ``lead``, and is indented as far after it."""
+    return textwrap.fill(
+        text, 100, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
+    )

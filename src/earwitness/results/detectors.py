@@ -7,11 +7,12 @@ from typing import Any
 
 import msgspec
 
+from earwitness.base.faults import Fault
 from earwitness.metrics.bootstrap import generator
 from earwitness.results.estimates import Estimate, documented
 from earwitness.results.measured import Measured, read_measured
 from earwitness.results.published import Entry, load_published
-from earwitness.results.remarks import Fault, Remarks
+from earwitness.results.remarks import Remarks
 
 FORMAT_VERSION = 1
 

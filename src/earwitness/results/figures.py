@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from earwitness.base.faults import Fault
 from earwitness.corpora import Label
 from earwitness.metrics import Difference, Interval
 from earwitness.metrics.curve import Curve
 from earwitness.metrics.estimators import Estimator
-from earwitness.results.remarks import Fault
 
 FORMAT_VERSION = 1
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from earwitness.base.faults import Fault
 from earwitness.corpora.corpus import some_of
 
 # Each kind of fault: what is wrong, and what scoring does about it.
@@ -21,17 +22,6 @@ _FAULTS = {
     "repeated_segment": ("a segment is listed again", "its highest spoof score is used"),
     "uncovered": ("spoofed time longer than a segment has no score", "the EERs omit that time"),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Fault:
-    """Something wrong with the input. ``message`` names a few of the ``ids``."""
-
-    kind: str
-    file: str
-    message: str
-    outcome: str
-    ids: list[str]
 
 
 @dataclass(slots=True)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from earwitness.base.errors import InputError
+from earwitness.base.faults import Fault
+from earwitness.benchmarks.sear import scoring as sear
 from earwitness.results.detectors import compare_detectors
-from earwitness.results.remarks import Fault
 from earwitness.results.stress import score_stress
 from earwitness.runs import read_header
 
@@ -39,6 +40,7 @@ class _Kind:
 
 _KINDS: dict[str, _Kind] = {
     "detect": _Kind(score=None, compare=compare_detectors),
+    "sear": _Kind(score=sear.score, compare=sear.compare),
     "stress": _Kind(score=score_stress, compare=compare_detectors),
 }
 

@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from earwitness.base.errors import InputError
+from earwitness.base.faults import Fault
 from earwitness.metrics.bootstrap import generator
 from earwitness.metrics.curve import Curve, Floats
 from earwitness.metrics.detection import EqualError
 from earwitness.results.estimates import Estimate, documented
-from earwitness.results.remarks import Fault
 from earwitness.stress.conditions import CLEAN
-from earwitness.stress.records import Subject, Trial, read_subject, read_trials
+from earwitness.stress.records import Subject, Trial, read_details, read_trials
 
 FORMAT_VERSION = 1
 
@@ -115,7 +115,7 @@ class StressResult:
 
 def score_stress(folder: Path, seed: int = 0) -> StressResult:
     """Score whatever the run has finished. What failed or is still to do is a fault."""
-    subject, trials = read_subject(folder), list(read_trials(folder).values())
+    subject, trials = read_details(folder, Subject), list(read_trials(folder).values())
     scored: dict[str, list[Trial]] = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.file_id):
         if trial.spoof_score is not None:

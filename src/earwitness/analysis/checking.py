@@ -1,0 +1,51 @@
+"""Check what a text says about a recording."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from earwitness.analysis.conditions import warnings_about
+from earwitness.audio import AudioSource, load_audio
+from earwitness.evidence import Reference, load_reference
+from earwitness.evidence.claims import CheckedClaim, check_claims, parse_claims
+from earwitness.features import measure_audio
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimCheck:
+    """Each claim that was found, in order, and what a reader should know about the recording."""
+
+    claims: tuple[CheckedClaim, ...]
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same keys as ``check --json``."""
+        return asdict(self)
+
+
+def check(
+    audio: AudioSource,
+    text: str,
+    *,
+    sample_rate: int | None = None,
+    reference: Reference | str | Path | None = None,
+) -> ClaimCheck:
+    """Mark each claim in ``text`` about a feature supported, contradicted or unverifiable.
+
+    Numbers are held against the waveform, and words such as "high" against the reference.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> tone = np.sin(2 * np.pi * 200 * np.arange(16_000) / 16_000)
+    >>> result = check(tone, "The pitch is about 200 Hz, with 40% silence.", sample_rate=16_000)
+    >>> [(claim.feature, claim.status) for claim in result.claims]
+    [('f0_mean', 'supported'), ('silence_ratio', 'contradicted')]
+    """
+    statistics, recording = load_reference(reference), load_audio(audio, sample_rate=sample_rate)
+    measurement = measure_audio(recording)
+    claims = check_claims(parse_claims(text), measurement.values, statistics)
+    warnings = warnings_about(recording, measurement)
+    if measurement.unusable:
+        warnings = (f"The values say little about a voice: {measurement.unusable}.", *warnings)
+    return ClaimCheck(tuple(claims), warnings)

@@ -1,0 +1,1 @@
+"""Benchmarks of audio language models: their files, builders, protocols and scorers."""

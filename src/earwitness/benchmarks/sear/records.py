@@ -1,0 +1,74 @@
+"""What a run's log holds for each clip, beside the raw exchanges with the model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from earwitness.benchmarks.sear.rows import Task
+from earwitness.evaluation import Exchange, Status
+from earwitness.runs import read_log
+
+KIND = "sear"
+REFERENCE_NAME = "reference.json"
+
+
+class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One question in one order of its options.
+
+    Attributes
+    ----------
+    choice, answer
+        Letters as the benchmark has them, whatever the rotation. In T1, ``bonafide`` or ``spoof``.
+        In T4, ``answer`` is the reference rationale.
+    place
+        Where the option that a model chose was shown, from 0.
+    spoof_score
+        T1: the Tool-only score, or the model's log-odds of the spoof option.
+    remarks
+        Why it failed, text that could not be read, or why a model's words were dropped.
+    """
+
+    qid: str
+    task: Task
+    status: Status
+    rotation: int = 0
+    choice: str | None = None
+    answer: str | None = None
+    place: int | None = None
+    spoof_score: float | None = None
+    text: str | None = None
+    remarks: list[str] = []
+
+
+class ClipRecord(msgspec.Struct, tag="clip", kw_only=True, omit_defaults=True):
+    """Written when all of a clip's questions have been tried. A later one replaces an earlier."""
+
+    partition: str
+    file_id: str
+    label: str
+    attack: str | None
+    sha256: str | None
+    outcomes: list[Outcome]
+    values: dict[str, float | None] = {}
+    evidence_from: str | None = None
+    trace: list[dict[str, Any]] = []
+    truncated: bool = False
+
+    @property
+    def subject(self) -> str:
+        return subject_name(self.partition, self.file_id)
+
+    @property
+    def is_complete(self) -> bool:
+        return all(outcome.status != "failed" for outcome in self.outcomes)
+
+
+def subject_name(partition: str, file_id: str) -> str:
+    return f"{partition}/{file_id}"
+
+
+def read_records(folder: Path) -> Iterator[ClipRecord | Exchange]:
+    kind: Any = ClipRecord | Exchange
+    return read_log(folder, kind)

@@ -1,0 +1,52 @@
+"""A stratified handful of items with their audio, for a person to check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from earwitness.audio import SAMPLE_RATE, load_audio, wav_bytes
+from earwitness.base.errors import AudioError, InputError
+from earwitness.base.sampling import stratified_indices
+from earwitness.benchmarks.sear.benchmark import Benchmark, Entry
+from earwitness.benchmarks.sear.targets import NOT_FOUND, locate, read_targets
+from earwitness.corpora import Corpus
+from earwitness.features import Values, measure
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewItem:
+    """``values`` are measured afresh. With an ``error`` there are none, and no ``wav``."""
+
+    entry: Entry
+    wav: bytes
+    values: Values
+    error: str | None = None
+
+
+def review_items(
+    benchmark: Benchmark,
+    corpora: Sequence[Corpus],
+    *,
+    clips: int,
+    partitions: Sequence[str] = (),
+    seed: int = 0,
+) -> list[ReviewItem]:
+    names = benchmark.select(partitions)
+    targets = [target for name in names for target in read_targets(benchmark, name)]
+    kept = stratified_indices([target.stratum for target in targets], size=clips, seed=seed)
+    chosen = {(targets[index].partition, targets[index].file_id): targets[index] for index in kept}
+    items = []
+    for name in names:
+        for entry in benchmark.entries(name):
+            if target := chosen.get((name, entry.row.file_id)):
+                try:
+                    if (path := locate(target, corpora)) is None:
+                        raise AudioError(NOT_FOUND)
+                    recording = load_audio(path)
+                except AudioError as error:
+                    items.append(ReviewItem(entry, b"", {}, str(error)))
+                    continue
+                wav = wav_bytes(recording.samples, sample_rate=SAMPLE_RATE)
+                items.append(ReviewItem(entry, wav, measure(recording)))
+    if all(item.error for item in items):
+        raise InputError("none of the chosen clips has audio; check --audio")
+    return items

@@ -1,0 +1,205 @@
+"""Put every clip through the protocol, logging as it goes, and resume where a run stopped."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earwitness.alm import Audio, Model, Reply, Request
+from earwitness.audio import load_audio
+from earwitness.base.errors import AudioError, BackendError, InputError
+from earwitness.benchmarks.sear.benchmark import Entry
+from earwitness.benchmarks.sear.records import KIND, REFERENCE_NAME, ClipRecord, read_records
+from earwitness.benchmarks.sear.running.answering import Sitting
+from earwitness.benchmarks.sear.running.setup import Setup
+from earwitness.evaluation import Interview, interview_all
+from earwitness.features import Values
+from earwitness.runs import Progress, RunLog, no_progress, open_run
+
+logger = logging.getLogger(__name__)
+
+_MOST_FAILURES_IN_A_ROW = 10
+
+
+def run(
+    setup: Setup, folder: Path, *, model: Model | None, progress: Progress = no_progress
+) -> None:
+    """Answer whatever the log in ``folder`` does not hold yet.
+
+    Raises
+    ------
+    BackendError
+        If the model can no longer be asked. Every reply so far is in the log.
+    """
+    if (model is None) != (setup.method.agent == "tool-only"):
+        raise InputError("give either --model or --agent tool-only")
+    if model is not None and not model.hears_audio:
+        raise InputError(
+            f"{model.name} cannot hear; put it behind a transcriber, as cascade/<asr>+<llm>"
+        )
+    settings = setup.settings() | {"model": model and dict(model.settings)}
+    details = {
+        "benchmark": str(setup.benchmark.folder.resolve()),
+        "model": model and model.name,
+        "clips": {
+            name: sum(t.partition == name for t in setup.targets) for name in setup.partitions
+        },
+        "notes": setup.baseline.notes,
+    }
+    with open_run(folder, kind=KIND, settings=settings, details=details) as log:
+        setup.baseline.reference.save(folder / REFERENCE_NAME)
+        done, known = _so_far(setup, folder)
+        examiner = _Examiner(setup, model, log, known)
+        work = _entries(setup, skip=done)
+        if model is None:
+            records = (examiner.examine(item, threading.Event()) for item in work)
+        else:
+            records = interview_all(examiner.examine, work, model=model)
+        failures = 0
+        for count, record in enumerate(records, start=len(done) + 1):
+            log.append(record)
+            progress(count, len(setup.targets))
+            unanswered = record.values and all(one.status == "failed" for one in record.outcomes)
+            failures = failures + 1 if unanswered and record.outcomes else 0
+            if failures == _MOST_FAILURES_IN_A_ROW:
+                records.close()
+                raise BackendError(
+                    f"every request about {failures} clips in a row failed: "
+                    f"{record.outcomes[0].remarks[0]}"
+                )
+
+
+@dataclass(slots=True)
+class Rehearsal:
+    """The prompts that a run would send for its first clips, and how many it would send in all.
+
+    It stands in for the model, and replies with nothing. So ADAPTIVE falls back to all groups here,
+    and a real run may add one follow-up for each clip.
+    """
+
+    prompts: dict[str, list[str]] = field(default_factory=dict)
+    n_requests: int = 0
+    latest: list[str] = field(default_factory=list)
+    name: str = "rehearsal"
+    hears_audio: bool = True
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    concurrency: int = 1
+    batch_size: int = 1024
+
+    def ask(self, requests: Sequence[Request]) -> list[Reply]:
+        self.n_requests += len(requests)
+        self.latest += [request.turns[-1].text for request in requests]
+        return [Reply("") for _ in requests]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def rehearse(setup: Setup, *, shown_clips: int = 3) -> Rehearsal:
+    """Go through a run without a model, and without writing anything."""
+    rehearsal = Rehearsal()
+    model = None if setup.method.agent == "tool-only" else rehearsal
+    examiner = _Examiner(setup, model, None, {}, sends_audio=False)
+    for item in _entries(setup, skip=()):
+        rehearsal.latest = []
+        subject = examiner.examine(item, threading.Event()).subject
+        if rehearsal.latest and len(rehearsal.prompts) < shown_clips:
+            rehearsal.prompts[subject] = rehearsal.latest
+    return rehearsal
+
+
+class _Examiner:
+    def __init__(
+        self,
+        setup: Setup,
+        model: Model | None,
+        log: RunLog | None,
+        known: Mapping[str, Mapping[bytes, Reply]],
+        *,
+        sends_audio: bool = True,
+    ) -> None:
+        self._setup, self._model, self._log, self._known = setup, model, log, known
+        self._sends_audio = sends_audio
+        self._attacks = {target.attack for target in setup.targets if target.attack}
+
+    def examine(self, item: tuple[int, Entry], stop: threading.Event) -> ClipRecord:
+        (index, entry), setup = item, self._setup
+        target, donor = setup.targets[index], setup.donors[index]
+        interview = None
+        if self._model is not None:
+            known = self._known.get(target.subject, {})
+            load = (lambda: self._audio(index)) if self._sends_audio else None
+            interview = Interview(self._model, target.subject, self._log, known, load, stop)
+        sitting = Sitting(
+            setup.method,
+            setup.baseline,
+            entry.questions,
+            target.label,
+            self._values(donor),
+            self._attacks,
+            interview,
+        )
+        try:
+            if error := setup.table.errors[index]:
+                raise AudioError(error)
+            outcomes = sitting.answer()
+        except AudioError as error:
+            outcomes = sitting.failures(str(error), tuple(entry.questions))
+        return ClipRecord(
+            partition=target.partition,
+            file_id=target.file_id,
+            label=target.label,
+            attack=target.attack,
+            sha256=setup.table.sha256s[index],
+            outcomes=outcomes,
+            values=dict(self._values(index)),
+            evidence_from=None if donor == index else setup.targets[donor].file_id,
+            trace=sitting.evidence.trace if sitting.evidence and interview else [],
+            truncated=bool(interview and interview.truncated),
+        )
+
+    def _values(self, index: int) -> Values:
+        measurement = self._setup.table.measurement(index)
+        return measurement.values if measurement else {}
+
+    def _audio(self, index: int) -> Audio:
+        if self._setup.method.silence:
+            return Audio(np.zeros(int(self._setup.table.n_samples[index]), np.float32))
+        return Audio(load_audio(self._setup.paths[index] or "").samples)
+
+
+def _entries(setup: Setup, *, skip: Collection[str]) -> Iterator[tuple[int, Entry]]:
+    for name in setup.partitions:
+        wanted = {
+            target.file_id: index
+            for index, target in enumerate(setup.targets)
+            if target.partition == name and target.subject not in skip
+        }
+        for entry in setup.benchmark.entries(name, setup.method.tasks_to_answer) if wanted else ():
+            if (index := wanted.get(entry.row.file_id)) is not None:
+                yield index, entry
+
+
+def _so_far(setup: Setup, folder: Path) -> tuple[set[str], dict[str, dict[bytes, Reply]]]:
+    """The clips that are finished, and the replies already received about the others."""
+    current = dict(zip((t.subject for t in setup.targets), setup.table.sha256s, strict=True))
+    done: set[str] = set()
+    known: defaultdict[str, dict[bytes, Reply]] = defaultdict(dict)
+    for record in read_records(folder):
+        if not isinstance(record, ClipRecord):
+            known[record.subject][record.key] = record.reply
+        elif record.values and current.get(record.subject) not in (None, record.sha256):
+            raise InputError(
+                f"{folder} was run on other audio: {record.file_id} has changed; give a new folder"
+            )
+        elif record.is_complete:
+            done.add(record.subject)
+            known.pop(record.subject, None)
+    if done or known:
+        logger.info("resuming: %d of %d clips are finished", len(done), len(setup.targets))
+    return done, known

@@ -1,0 +1,127 @@
+"""Before any question is asked: choose the clips, find and measure them, and fix the reference."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from earwitness.base.errors import InputError
+from earwitness.base.sampling import stratified_indices
+from earwitness.benchmarks.sear.benchmark import Benchmark
+from earwitness.benchmarks.sear.running.baseline import Baseline, fix_baseline
+from earwitness.benchmarks.sear.running.method import PROTOCOL_VERSION, Method
+from earwitness.benchmarks.sear.targets import Target, locate, measure_located, read_targets
+from earwitness.corpora import Corpus
+from earwitness.evidence import Reference
+from earwitness.features import EXTRACTOR
+from earwitness.measurements import FeatureTable
+from earwitness.runs import Progress, no_progress
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    """Which clips. ``limit`` is a total, stratified by partition, label and attack."""
+
+    partitions: Sequence[str] = ()
+    file_ids: Sequence[str] | None = None
+    limit: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """``donors[i]`` is the clip whose measurements an agent is given for clip i."""
+
+    benchmark: Benchmark
+    method: Method
+    seed: int
+    targets: list[Target]
+    paths: list[Path | None]
+    table: FeatureTable
+    donors: list[int]
+    baseline: Baseline
+
+    @property
+    def partitions(self) -> list[str]:
+        return list(dict.fromkeys(target.partition for target in self.targets))
+
+    def settings(self) -> dict[str, Any]:
+        clips = "\n".join(target.subject for target in self.targets)
+        return {
+            "protocol": PROTOCOL_VERSION,
+            "extractor": EXTRACTOR,
+            "benchmark": {name: self.benchmark.digest(name) for name in self.partitions},
+            "clips": hashlib.sha256(clips.encode()).hexdigest(),
+            "seed": self.seed,
+            **{name: getattr(self.method, name) for name in Method.__dataclass_fields__},
+            "reference": self.baseline.digest,
+            "threshold": self.baseline.threshold and round(self.baseline.threshold, 6),
+        }
+
+
+def prepare(
+    benchmark: Benchmark,
+    corpora: Sequence[Corpus],
+    method: Method,
+    selection: Selection,
+    *,
+    reference: Reference | str | Path | None = None,
+    jobs: int | None = 1,
+    progress: Progress = no_progress,
+) -> Setup:
+    targets = _choose(benchmark, selection)
+    paths = [locate(target, corpora) for target in targets]
+    found = {t.partition for t, path in zip(targets, paths, strict=True) if path and path.exists()}
+    for target in targets:
+        if target.partition not in found:
+            raise InputError(
+                f"no audio was found for {target.partition} (such as {target.audio_path}); add its "
+                "corpus with --audio, or choose others with --partition"
+            )
+    baseline = fix_baseline(
+        benchmark,
+        corpora,
+        reference,
+        needs_threshold=method.agent == "tool-only" and "T1" in method.tasks,
+        jobs=jobs,
+        progress=progress,
+    )
+    table = measure_located(paths, jobs=jobs, progress=progress)
+    donors = list(range(len(targets)))
+    if method.evidence == "swapped":
+        donors = _swap(targets, table, selection.seed)
+    return Setup(benchmark, method, selection.seed, targets, paths, table, donors, baseline)
+
+
+def _choose(benchmark: Benchmark, selection: Selection) -> list[Target]:
+    names = benchmark.select(selection.partitions)
+    targets = [target for name in names for target in read_targets(benchmark, name)]
+    if selection.file_ids is not None:
+        wanted = set(selection.file_ids)
+        if unknown := sorted(wanted - {target.file_id for target in targets}):
+            raise InputError(
+                f"{len(unknown):,} ids are not in {', '.join(names)}, such as {unknown[0]}"
+            )
+        targets = [target for target in targets if target.file_id in wanted]
+    if selection.limit is not None:
+        strata = [target.stratum for target in targets]
+        kept = stratified_indices(strata, size=selection.limit, seed=selection.seed)
+        targets = [targets[index] for index in kept]
+    if not targets:
+        raise InputError("no clip is selected")
+    return targets
+
+
+def _swap(targets: Sequence[Target], table: FeatureTable, seed: int) -> list[int]:
+    """Pass the measurements round a random circle of each partition, blind to the labels."""
+    donors = list(range(len(targets)))
+    for name in dict.fromkeys(target.partition for target in targets):
+        circle = [i for i, t in enumerate(targets) if t.partition == name and not table.errors[i]]
+        if len(circle) < 2:
+            raise InputError(f"swapped evidence needs two clips or more in {name}")
+        Random(f"{seed}/{name}").shuffle(circle)
+        for index, donor in zip(circle, circle[1:] + circle[:1], strict=True):
+            donors[index] = donor
+    return donors

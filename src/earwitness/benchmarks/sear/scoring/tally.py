@@ -1,0 +1,138 @@
+"""A run's log, reduced to a few counts for each clip."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from earwitness.base.errors import InputError
+from earwitness.benchmarks.sear.records import (
+    KIND,
+    REFERENCE_NAME,
+    ClipRecord,
+    Outcome,
+    read_records,
+)
+from earwitness.benchmarks.sear.scoring.grading import (
+    GRADERS,
+    Grade,
+    Grader,
+    grade_key,
+    read_grades,
+)
+from earwitness.benchmarks.sear.scoring.rationales import count_claims
+from earwitness.evidence import Reference, load_reference
+from earwitness.runs import RunHeader, read_header
+
+
+@dataclass(slots=True)
+class ClipTally:
+    """``counts`` are keyed by task and what is counted, such as ``("T2", "right")``.
+
+    ``choices`` and ``scores`` have an entry for each order in which T1 was asked.
+    """
+
+    file_id: str
+    label: str
+    attack: str | None
+    truncated: bool
+    choices: list[str | None] = field(default_factory=list)
+    scores: list[float | None] = field(default_factory=list)
+    counts: dict[tuple[str, Hashable], float] = field(default_factory=dict)
+    remark: str | None = None
+
+    def add(self, task: str, what: Hashable, amount: float = 1) -> None:
+        if amount:
+            key = _KEYS.setdefault((task, what), (task, what))
+            self.counts[key] = self.counts.get(key, 0) + amount
+
+
+# One tuple for each key, shared by all clips.
+_KEYS: dict[tuple[str, Hashable], tuple[str, Hashable]] = {}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RunTally:
+    """``replies`` has, for each task, the first two different replies and how many there were."""
+
+    folder: Path
+    header: RunHeader
+    partitions: dict[str, dict[str, ClipTally]]
+    graders: dict[Grader, str]
+    replies: dict[str, tuple[set[str], int]]
+
+
+def tally(folder: Path) -> RunTally:
+    header = read_header(folder)
+    if header.kind != KIND:
+        raise InputError(f"{folder} is a {header.kind} run, not a SEAR run")
+    graded = {grader: read_grades(folder, grader) for grader in GRADERS}
+    grades = {grader: found for grader, (model, found) in graded.items() if model}
+    partitions: dict[str, dict[str, ClipTally]] = {name: {} for name in header.details["clips"]}
+    reference, texts, n_replies = None, {}, Counter[str]()
+    said: dict[str, dict[str, str]] = {}
+    for record in read_records(folder):
+        if isinstance(record, ClipRecord):
+            reference = reference or load_reference(folder / REFERENCE_NAME)
+            partitions[record.partition][record.file_id] = _reduce(record, reference, grades)
+            replies = said.pop(record.subject, {})
+            for one in record.outcomes:
+                step = one.qid if one.task == "T4" else f"{one.qid}/{one.rotation}"
+                if step in replies:
+                    n_replies[one.task] += 1
+                    if len(seen := texts.setdefault(one.task, set())) < 2:
+                        seen.add(replies[step])
+        elif record.reply.status != "failed":
+            said.setdefault(record.subject, {})[record.step] = record.reply.text.strip()
+    return RunTally(
+        folder,
+        header,
+        # Clips finish in any order, and the bootstrap must not depend on that.
+        {name: dict(sorted(clips.items())) for name, clips in partitions.items()},
+        {grader: model for grader, (model, _) in graded.items() if model},
+        {task: (texts[task], count) for task, count in n_replies.items()},
+    )
+
+
+def _reduce(
+    record: ClipRecord, reference: Reference, grades: Mapping[Grader, Mapping[str, Grade]]
+) -> ClipTally:
+    clip = ClipTally(record.file_id, record.label, record.attack, record.truncated)
+    for outcome in record.outcomes:
+        task = outcome.task
+        clip.add(task, "asked")
+        clip.add(task, outcome.status)
+        clip.add(task, "right", outcome.choice is not None and outcome.choice == outcome.answer)
+        if outcome.place is not None:
+            clip.add(task, outcome.place)
+        for remark in outcome.remarks:
+            if outcome.status == "failed" or remark.startswith("cannot read"):
+                clip.remark = clip.remark or remark
+        clip.add(task, "unreadable", any(r.startswith("cannot read") for r in outcome.remarks))
+        if task == "T1":
+            clip.choices.append(outcome.choice)
+            clip.scores.append(outcome.spoof_score)
+        elif task == "T4":
+            _add_rationale(clip, outcome, record, reference, grades)
+    return clip
+
+
+def _add_rationale(
+    clip: ClipTally,
+    outcome: Outcome,
+    record: ClipRecord,
+    reference: Reference,
+    grades: Mapping[Grader, Mapping[str, Grade]],
+) -> None:
+    counts = count_claims(outcome.text or "", outcome.answer or "", record.values, reference)
+    for name in ("claims", "supported", "findings", "recalled", "invented"):
+        clip.add("T4", name, getattr(counts, name))
+    clip.add("T4", "dropped", any(remark.startswith("dropped") for remark in outcome.remarks))
+    for grader, known in grades.items():
+        if (key := grade_key(outcome)) is None:
+            continue
+        if key in known and (value := known[key].value) is not None:
+            clip.add("T4", grader, value)
+            clip.add("T4", f"{grader}_graded")
+        else:
+            clip.add("T4", f"{grader}_ungraded")

@@ -1,0 +1,135 @@
+"""Walk a benchmark once, and count what each check finds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import get_args
+
+from earwitness.base.errors import InputError
+from earwitness.benchmarks.sear import wording
+from earwitness.benchmarks.sear.benchmark import Benchmark, decode_row
+from earwitness.benchmarks.sear.rows import TASKS, Row, Task, file_name
+from earwitness.benchmarks.sear.rules import Rule, findings, read_rules
+from earwitness.benchmarks.sear.targets import measure_partition
+from earwitness.benchmarks.sear.validation import content, structure
+from earwitness.benchmarks.sear.validation.case import Case, Check, Complaints
+from earwitness.benchmarks.sear.validation.checksums import check_files
+from earwitness.benchmarks.sear.values import ValueTable
+from earwitness.corpora import Corpus
+from earwitness.runs import Progress, no_progress
+
+_CLIP_CHECKS = (
+    structure.check_alignment,
+    structure.check_questions,
+    structure.check_options,
+    structure.check_leaks,
+    content.check_cue,
+    content.check_values,
+    content.check_rationale,
+)
+_EXAMPLES = 5
+
+
+@dataclass(slots=True)
+class CheckResult:
+    faults: int = 0
+    examples: list[str] = field(default_factory=list)
+    skipped: str | None = None
+
+
+@dataclass(slots=True)
+class Validation:
+    checks: dict[Check, CheckResult]
+    valid: bool = True
+    clips: int = 0
+    questions: int = 0
+
+    def record(self, place: str, complaints: Complaints) -> None:
+        for check, message in complaints:
+            self.valid, result = False, self.checks[check]
+            result.faults += 1
+            if len(result.examples) < _EXAMPLES:
+                result.examples.append(f"{place}{message}")
+
+
+def validate(
+    benchmark: Benchmark,
+    *,
+    corpora: Sequence[Corpus] = (),
+    jobs: int | None = 1,
+    progress: Progress = no_progress,
+) -> Validation:
+    """Values are held against the stored measurements or, given ``corpora``, against the audio."""
+    report = Validation({check: CheckResult() for check in get_args(Check)})
+    counts: dict[str, tuple[int, int]] = {}
+    rules: dict[str, list[Rule]] = {}
+    try:
+        rules = read_rules(benchmark.folder)
+    except InputError as error:
+        report.record("", iter([("rows", str(error))]))
+    attack_names = _attack_names(benchmark)
+    for name in benchmark.partitions:
+        try:
+            stored = ValueTable.read(benchmark.folder, name)
+            table = stored
+            if corpora:
+                table = measure_partition(benchmark, name, corpora, jobs=jobs, progress=progress)
+            if table is None:
+                for check in ("traceable", "T4 values"):
+                    report.checks[check].skipped = "no measurements are stored; add --audio"
+            if stored is None or name not in rules:
+                report.checks["T4 directions"].skipped = "the builder's rules are not stored"
+            for rows in _aligned_rows(benchmark, name, counts, report):
+                first = rows["T1"]
+                place = f"{name}, {first.file_id}: "
+                values, own = (t.get(first.file_id) if t else None for t in (table, stored))
+                if table and values is None:
+                    report.record(place, iter([("traceable", "the clip has no measurement")]))
+                found = (
+                    findings(own, rules[name], attack=first.attack)
+                    if own and name in rules
+                    else None
+                )
+                recipe = benchmark.manifest.recipe if benchmark.manifest else None
+                case = Case(name, rows, values, found, recipe, attack_names)
+                for run_check in _CLIP_CHECKS:
+                    report.record(place, run_check(case))
+        except InputError as error:
+            report.record("", iter([("rows", str(error))]))
+    report.record("", check_files(benchmark, counts))
+    return report
+
+
+def _aligned_rows(
+    benchmark: Benchmark, name: str, counts: dict[str, tuple[int, int]], report: Validation
+) -> Iterator[dict[Task, Row]]:
+    """After rows that are out of step nothing more can be paired, so the partition ends there."""
+    seen: set[str] = set()
+    questions = dict.fromkeys(TASKS, 0)
+    for lines in zip_longest(*(benchmark.lines(task, name) for task in TASKS)):
+        rows = {task: decode_row(*line) for task, line in zip(TASKS, lines, strict=True) if line}
+        ids = [rows[task].file_id if task in rows else "nothing" for task in TASKS]
+        if len(set(ids)) > 1 or ids[0] in seen:
+            problem = f"T1 to T4 have {', '.join(ids)}" if len(set(ids)) > 1 else f"{ids[0]} again"
+            report.record(f"{name}, row {len(seen) + 1}: ", iter([("alignment", problem)]))
+            return
+        seen.add(ids[0])
+        for task, row in rows.items():
+            questions[task] += len(row.qa_pairs)
+        yield rows
+    counts |= {file_name(task, name): (len(seen), questions[task]) for task in TASKS}
+    report.clips += len(seen)
+    report.questions += sum(questions.values())
+
+
+def _attack_names(benchmark: Benchmark) -> re.Pattern[str]:
+    """An attack named by a word that every question uses, such as "low", gives nothing away."""
+    names: set[str | None] = set()
+    for partition in benchmark.partitions:
+        try:
+            names.update(row.attack for row in benchmark.rows("T1", partition))
+        except InputError:
+            continue  # the walk reports it
+    telling = [re.escape(name) for name in names if name and not wording.uses(name)]
+    return re.compile(rf"(?<!\w)(?:{'|'.join(['A[0-9][0-9]', *sorted(telling)])})(?!\w)")

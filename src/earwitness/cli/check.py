@@ -1,0 +1,43 @@
+"""``check``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from earwitness.base.errors import AudioError, InputError
+from earwitness.cli.console import show, show_json, tell
+from earwitness.cli.options import AsJson, ReferenceFile
+
+
+def check(
+    audio: Annotated[str, typer.Argument(metavar="AUDIO", help="An audio or video file.")],
+    text: Annotated[
+        str | None, typer.Option("--text", metavar="TEXT", help="What was said about it.")
+    ] = None,
+    text_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The same from a file, or - for a pipe.")
+    ] = None,
+    reference: ReferenceFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check what a text says about a recording's features against the waveform."""
+    from earwitness import analysis
+    from earwitness.base.files import read_text
+    from earwitness.report.claims import claims_text
+
+    if text_file is not None and text is None:
+        text = sys.stdin.read() if str(text_file) == "-" else read_text(text_file)
+    elif text_file is not None or text is None:
+        raise InputError("give either --text or --text-file")
+    try:
+        result = analysis.check(audio, text, reference=reference)
+    except AudioError as error:
+        raise AudioError(f"{audio}: {error}") from error
+    if as_json:
+        show_json(result)
+        return
+    show(claims_text(result.claims))
+    for warning in result.warnings:
+        tell(f"warning: {warning}")

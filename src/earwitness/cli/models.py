@@ -1,0 +1,86 @@
+"""The options of a model, and of the graders of rationales."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from earwitness.base.errors import InputError
+from earwitness.cli.console import progress_bar
+
+
+def _option(name: str, metavar: str, text: str, panel: str = "Model") -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel)
+
+
+ModelName = Annotated[
+    str | None,
+    _option("--model", "MODEL", "hf/<id>, openai/<name>, gemini/<name> or cascade/<asr>+<llm>."),
+]
+BaseUrl = Annotated[str | None, _option("--base-url", "URL", "A server such as vLLM or llama.cpp.")]
+ApiKeyEnv = Annotated[
+    str | None, _option("--api-key-env", "NAME", "The environment variable that holds the key.")
+]
+Concurrency = Annotated[int | None, _option("--concurrency", "N", "Hosted: requests in flight.")]
+Retries = Annotated[int | None, _option("--retries", "N", "Hosted: further tries of a request.")]
+Timeout = Annotated[float | None, _option("--timeout-s", "SECONDS", "Hosted: the longest wait.")]
+Thinking = Annotated[str | None, _option("--thinking", "BUDGET", "Gemini: tokens, or a level.")]
+ModelDevice = Annotated[str | None, _option("--device", "NAME", "Local: cpu, cuda, cuda:1, mps.")]
+Dtype = Annotated[str | None, _option("--dtype", "NAME", "Local: float32, bfloat16 or float16.")]
+Adapter = Annotated[str | None, _option("--adapter", "ID", "Local: a PEFT adapter.")]
+BatchSize = Annotated[int | None, _option("--batch-size", "N", "Local: requests in one pass.")]
+MaxTokens = Annotated[
+    int | None,
+    typer.Option(
+        "--max-tokens", min=1, metavar="N", help="The longest reply.", rich_help_panel="Model"
+    ),
+]
+
+_GRADING = "Grading of SEAR rationales"
+Judge = Annotated[str | None, _option("--judge", "MODEL", "The judge for Ref-G.", _GRADING)]
+JudgeBaseUrl = Annotated[str | None, _option("--judge-base-url", "URL", "Its server.", _GRADING)]
+JudgeApiKeyEnv = Annotated[
+    str | None, _option("--judge-api-key-env", "NAME", "The variable with its key.", _GRADING)
+]
+BertScore = Annotated[
+    bool, typer.Option("--bertscore", help="Compute BERTScore.", rich_help_panel=_GRADING)
+]
+BertScoreModel = Annotated[
+    str | None, _option("--bertscore-model", "ID", "Its encoder. Default: roberta-large.", _GRADING)
+]
+
+
+def thinking_setting(text: str | None) -> int | str | None:
+    return int(text) if text and text.lstrip("-").isdigit() else text
+
+
+def grade(
+    run: Path,
+    *,
+    judge: str | None,
+    base_url: str | None,
+    api_key_env: str | None,
+    bertscore: bool,
+    bertscore_model: str | None,
+) -> None:
+    """Grade a SEAR run's rationales as the options ask, if they do."""
+    if judge is None and (base_url or api_key_env):
+        raise InputError("--judge-base-url and --judge-api-key-env need --judge")
+    if not (judge or bertscore or bertscore_model):
+        return
+    from earwitness.alm import load_model
+    from earwitness.benchmarks.sear.records import KIND
+    from earwitness.benchmarks.sear.scoring import grade_by_bertscore, grade_by_judge, score
+    from earwitness.runs import read_header
+
+    if not run.is_dir() or read_header(run).kind != KIND:
+        raise InputError(f"{run} is not a SEAR run, so it has no rationales to grade")
+    if bertscore or bertscore_model:
+        with progress_bar("BERTScore") as progress:
+            grade_by_bertscore(run, model=bertscore_model, progress=progress)
+    if judge:
+        model = load_model(judge, base_url=base_url, api_key_env=api_key_env)
+        with closing(model), progress_bar("Judging") as progress:
+            grade_by_judge(run, model, progress=progress)
+    score(run).save(run)

@@ -1,0 +1,170 @@
+"""The commands that make and inspect a benchmark."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from earwitness.base.errors import InputError
+from earwitness.cli.console import (
+    SOME_FAILED,
+    progress_bar,
+    show_json,
+    show_tables,
+    tell,
+    tell_causes,
+    tell_notes,
+)
+from earwitness.cli.inputs import open_corpora
+from earwitness.cli.options import AsJson, Jobs, OutputFile, OutputFolder, Phase, Seed, SpoofLabel
+from earwitness.cli.sear.options import (
+    AUDIO,
+    Audio,
+    BenchmarkArgument,
+    IdsFile,
+    Partitions,
+    read_ids,
+)
+
+
+def build(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="CORPUS...", help="Labelled corpora.", show_default=False),
+    ],
+    output: OutputFolder,
+    recipe: Annotated[
+        Literal["paper", "fair"],
+        typer.Option(help="fair: a solver that cannot hear scores at chance."),
+    ] = "paper",
+    seed: Seed = 0,
+    min_group: Annotated[
+        int, typer.Option(metavar="N", help="The fewest clips of a class or attack to screen.")
+    ] = 20,
+    partition: Partitions = None,
+    ids: IdsFile = None,
+    phase: Phase = None,
+    spoof_label: SpoofLabel = None,
+    jobs: Jobs = None,
+) -> None:
+    """Turn labelled corpora into the four tasks, in the published layout."""
+    from earwitness.benchmarks.sear import building
+    from earwitness.corpora.selection import select_across
+    from earwitness.report.sear import contents_table
+
+    corpora = open_corpora(sources, phase=phase, spoof_label=spoof_label)
+    corpora = select_across(corpora, partitions=partition or (), file_ids=read_ids(ids))
+    with progress_bar("Measuring") as progress:
+        manifest = building.build(
+            corpora,
+            output,
+            recipe=recipe,
+            seed=seed,
+            min_group=min_group,
+            jobs=jobs,
+            progress=progress,
+        )
+    show_tables([contents_table(manifest)])
+    tell_notes(manifest.notes)
+    tell_causes("left out", manifest.left_out)
+    if manifest.left_out:
+        raise typer.Exit(SOME_FAILED)
+
+
+def validate(
+    source: BenchmarkArgument,
+    audio: Annotated[list[Path] | None, AUDIO] = None,
+    phase: Phase = None,
+    spoof_label: SpoofLabel = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a benchmark's files, answers and values. With --audio, measure the clips again."""
+    from earwitness.benchmarks.sear import validation
+    from earwitness.benchmarks.sear.benchmark import open_benchmark
+    from earwitness.report.sear import validation_table
+
+    benchmark = open_benchmark(source)
+    corpora = open_corpora(audio or (), phase=phase, spoof_label=spoof_label)
+    with progress_bar("Measuring") as progress:
+        report = validation.validate(benchmark, corpora=corpora, jobs=jobs, progress=progress)
+    if as_json:
+        show_json(report)
+    else:
+        show_tables([validation_table(report)])
+    if not report.valid:
+        raise typer.Exit(SOME_FAILED)
+
+
+def audit(
+    source: BenchmarkArgument,
+    partition: Partitions = None,
+    clips: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Of a larger benchmark, use a sample.")
+    ] = 10_000,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Answer T2 and T3 with solvers that never hear the audio, and set each against chance."""
+    from earwitness.benchmarks.sear.audit import audit as run_audit
+    from earwitness.benchmarks.sear.benchmark import open_benchmark
+    from earwitness.report.sear import audit_tables
+
+    result = run_audit(open_benchmark(source), partitions=partition or (), clips=clips, seed=seed)
+    if as_json:
+        show_json(result)
+    else:
+        show_tables(audit_tables(result))
+    tell_notes(result.notes)
+
+
+def sample(
+    source: BenchmarkArgument,
+    output: OutputFolder,
+    clips: Annotated[int, typer.Option(min=1, metavar="N", help="Of each partition.")] = 2000,
+    partition: Partitions = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a stratified sample of a benchmark, and say how far it lies from the whole."""
+    from earwitness.benchmarks.sear import sampling
+    from earwitness.benchmarks.sear.benchmark import open_benchmark
+    from earwitness.report.sear import contents_table, sampling_table
+
+    manifest = sampling.sample(
+        open_benchmark(source), output, clips=clips, partitions=partition or (), seed=seed
+    )
+    if as_json:
+        show_json({"partitions": manifest.sampled, "notes": manifest.notes})
+    else:
+        show_tables([contents_table(manifest), sampling_table(manifest)])
+    tell_notes(manifest.notes)
+
+
+def review(
+    source: BenchmarkArgument,
+    audio: Audio,
+    output: OutputFile,
+    clips: Annotated[int, typer.Option(min=1, metavar="N", help="In all.")] = 30,
+    partition: Partitions = None,
+    phase: Phase = None,
+    spoof_label: SpoofLabel = None,
+    seed: Seed = 0,
+) -> None:
+    """Write an HTML sheet of stratified items with their audio, for a person to check."""
+    from earwitness.base.files import write_bytes
+    from earwitness.benchmarks.sear.benchmark import open_benchmark
+    from earwitness.benchmarks.sear.review import review_items
+    from earwitness.report.review import review_page
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output}: the name must end in .html")
+    benchmark = open_benchmark(source)
+    corpora = open_corpora(audio, phase=phase, spoof_label=spoof_label)
+    items = review_items(benchmark, corpora, clips=clips, partitions=partition or (), seed=seed)
+    write_bytes(output, review_page(items).encode())
+    failures = {item.entry.row.file_id: item.error for item in items if item.error}
+    tell_causes("no audio", failures)
+    tell(f"wrote {output}: {len(items)} clips. It holds their audio, so mind the corpus's licence")
+    if failures:
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,35 @@
+"""Choosing clips from several corpora at once."""
+
+from collections.abc import Sequence
+
+from earwitness.base.errors import InputError
+from earwitness.corpora.corpus import Corpus
+from earwitness.corpora.partitions import match_partitions
+
+
+def select_across(
+    corpora: Sequence[Corpus], *, partitions: Sequence[str], file_ids: Sequence[str] | None
+) -> list[Corpus]:
+    """Like `Corpus.select`, but a partition or an id need only be in one of the corpora."""
+    if not partitions and file_ids is None:
+        return list(corpora)
+    names = list(dict.fromkeys(name for corpus in corpora for name in corpus.partitions))
+    described = " + ".join(corpus.name for corpus in corpora)
+    wanted = {name for one in partitions for name in match_partitions(one, names, corpus=described)}
+    listed = None if file_ids is None else set(file_ids)
+    unknown, chosen = set(listed or ()), []
+    for corpus in corpora:
+        ids, parts = (corpus.column(name).to_pylist() for name in ("file_id", "partition"))
+        unknown.difference_update(ids)
+        kept = [
+            file_id
+            for file_id, part in zip(ids, parts, strict=True)
+            if (not wanted or part in wanted) and (listed is None or file_id in listed)
+        ]
+        if kept:
+            chosen.append(corpus.select(file_ids=kept))
+    if unknown:
+        raise InputError(f"{len(unknown):,} ids are not in {described}, such as {min(unknown)}")
+    if not chosen:
+        raise InputError("no clip is selected")
+    return chosen

@@ -1,0 +1,15 @@
+"""Asking a model many questions, so that no answer is asked for twice or ever guessed."""
+
+from earwitness.evaluation.interview import Exchange, Interview, Prompt, interview_all
+from earwitness.evaluation.outcomes import STATUSES, Status, read_choice, read_text
+
+__all__ = [
+    "STATUSES",
+    "Exchange",
+    "Interview",
+    "Prompt",
+    "Status",
+    "interview_all",
+    "read_choice",
+    "read_text",
+]

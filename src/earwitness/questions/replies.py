@@ -1,0 +1,113 @@
+"""Read an answer out of a reply. Where the reply gives no single one, there is none."""
+
+import re
+
+from earwitness.questions.question import Question
+
+_REFUSAL = re.compile(
+    r"\b(?:i|we)(?:'m| am|'re| are)? (?:\w+ )?(?:cannot|can't|can not|won't|will not|unable|not able)"
+    r"(?: to)? (?:\w+ )?(?:help|assist|answer|analy[sz]e|listen|hear|process|determine|provide|do"
+    r"|comply|identify|access|tell)"
+    r"|\bi (?:must|have to) (?:decline|refuse)|\bi (?:decline|refuse)|\bas an ai\b"
+    r"|\bi (?:do not|don't) have the (?:ability|capability)",
+    re.IGNORECASE,
+)
+_ANNOUNCED = (
+    r"(?i:answer|(?:correct|right|best|my|final) (?:option|choice)|choice|choose|chose|pick|select"
+    r"|go with|say|verdict)(?i:\s+(?:is|would be|must be|should be|option|letter|therefore))*"
+    r"[\s:=\"'(\[{-]*(?i:option\s+)?"
+)
+_OTHERS = r"[)\]]?\s*(?:/|,|&|(?i:or|and))\s*(?i:option\s+)?\(?"
+_REJECTED = re.compile(r"(?i:not|n't|never|neither|nor|rules? out|except)\s+(?:\w+\s+){0,2}\(?$")
+_FOUND_WRONG = re.compile(r"\)?\s+(?:is|seems|looks)(?:n't| not| wrong| incorrect| too| unlikely)")
+
+
+def without_thinking(reply: str) -> str:
+    """What follows a model's ``<think>`` block. Nothing does, if the block never ends."""
+    return re.sub(r"(?s)^.*</think(?:ing)?>|<think(?:ing)?>.*$", "", reply).strip()
+
+
+def is_refusal(reply: str) -> bool:
+    """Whether a reply declines in ordinary prose."""
+    return bool(_REFUSAL.search(reply.replace("’", "'")))
+
+
+def parse_choice(reply: str, question: Question) -> int | None:
+    """The index of the option that the reply chose.
+
+    The last announced answer counts ("I pick C"). Failing that, a letter that opens the reply,
+    the text of one option, or the only letter that is named.
+
+    >>> question = Question("Which?", ("1 Hz", "2 Hz", "3 Hz", "4 Hz"))
+    >>> [parse_choice(reply, question) for reply in ("**(b)**", "I pick C. A is low.", "B or C")]
+    [1, 2, None]
+    """
+    text = re.sub(r"[*_`$]|\\boxed|\\text|</?answer>", "", without_thinking(reply)).strip()
+    letter = f"[{''.join(question.letters)}]"
+    # "A" is also an article, and in lower case every letter is one only if it stands quite alone.
+    named = (
+        rf"((?<![\w'])(?:(?!A (?!is\b|or\b|and\b|because\b|as\b|since\b|seems\b)\w){letter}(?![\w'])"
+        rf"|(?i:{letter})(?=[)\]}}\"]|[.:]?\s*$)))"
+    )
+
+    def single(match: re.Match[str]) -> int | None:
+        if re.match(_OTHERS + named + r"(?!\)?\s+(?:is|seems))", text[match.end() :]):
+            return None
+        return question.letters.index(match[1].upper())
+
+    def stands(match: re.Match[str]) -> bool:
+        before, after = text[: match.start(1)], text[match.end(1) :]
+        return not (_REJECTED.search(before[-40:]) or _FOUND_WRONG.match(after))
+
+    if announced := list(filter(stands, re.finditer(_ANNOUNCED + named, text))):
+        return single(announced[-1])
+    listed = set(re.findall(rf"(?m)(?:^|\s)\(?({letter})[.):]\s", text + " "))
+    opening = re.match(
+        rf"[\s\"'(\[{{]*(?i:option\s+)?((?i:{letter}))(?=[)\]}}.:,\"]|\s*$|\s*\n| - )", text
+    )
+    if opening and stands(opening) and len(listed) < len(question.options):
+        return single(opening)
+    if (quoted := _quoted_option(text, question)) is not None:
+        return quoted
+    mentions = list(re.finditer(named, text))
+    if len({match[1].upper() for match in mentions}) == 1 and all(map(stands, mentions)):
+        return None if is_refusal(text) else question.letters.index(mentions[0][1].upper())
+    return None
+
+
+def _quoted_option(text: str, question: Question) -> int | None:
+    """The option that the reply consists of, or the only one that it quotes without denying."""
+    plain, options = _plain(text), [_plain(option) for option in question.options]
+    if options.count(plain) == 1:
+        return options.index(plain)
+    if is_refusal(text) or re.search(r"\b(?:not|no|or|neither|whether|if)\b|n't", plain):
+        return None
+    found = [
+        index
+        for index, option in enumerate(options)
+        if re.search(rf"(?<![\w.,-]){re.escape(option)}(?!\w|[.,]\d)", plain)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split()).strip(" .!\"'")
+
+
+def parse_grade(reply: str, *, highest: int = 5) -> int | None:
+    """The grade from 1 to ``highest`` that a judge gave.
+
+    >>> [parse_grade(reply) for reply in ("4/5", "Grade: 2, since 3 values differ", "3 or 4")]
+    [4, 2, None]
+    """
+    text = re.sub(
+        rf"[*_`]|(?:/|out of) ?{highest}\b|\b1 ?(?:-|–|to) ?{highest}\b",
+        "",
+        without_thinking(reply),
+    )
+    grade = rf"(?<![\w.-])([1-{highest}])(?:\.0)?(?!\w|[.,]\d| ?(?:or|to|-) ?\d)"
+    if announced := re.findall(rf"(?i:grade|score|rating)(?: is| of)?[\s:=\"]*{grade}", text):
+        return int(announced[-1])
+    if opening := re.match(rf"\s*{grade}(?:[.:,]|\s*$|\s*\n| - )", text):
+        return int(opening[1])
+    return None
