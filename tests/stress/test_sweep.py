@@ -69,7 +69,7 @@ def test_a_cut_run_finishes_in_other_processes_with_the_same_scores(corpus, tmp_
         ("conditions", {}, {"conditions": ["trim"]}),
         ("clips", {}, {"limit": 2}),
         ("seed", {"seed": 1}, {}),
-        ("reference", {"reference": load_reference("asvspoof2019")}, {}),
+        ("reference_sha256", {"reference": load_reference("asvspoof2019")}, {}),
     ],
 )
 def test_other_settings_are_not_mixed_in(corpus, tmp_path, changed, setup, options):
@@ -88,6 +88,15 @@ def test_a_bad_clip_is_a_fault_and_is_tried_again(cli, tmp_path):
     assert "Not fit to publish" in done.stdout
     write_corpus(corpus)
     assert json.loads(cli(*command, "--json").stdout)["conditions"]["mp3:32"]["spoof"] == 2
+
+
+def test_audio_that_changed_is_scored_again(corpus, tmp_path):
+    first, second, *_ = corpus
+    sweep(corpus, tmp_path / "run", TOOL_ONLY, conditions=["clean"])
+    first.path.write_bytes(second.path.read_bytes())
+    sweep(corpus, tmp_path / "run", TOOL_ONLY, conditions=["clean"])
+    trials = read_trials(tmp_path / "run")
+    assert trials[first.file_id, "clean"].spoof_score == trials[second.file_id, "clean"].spoof_score
 
 
 def test_a_corpus_of_one_class_is_refused(corpus, tmp_path):
@@ -116,6 +125,12 @@ def test_a_surrogate_lends_its_gradient(cli, tmp_path, checkpoint):
     found = json.loads(done.stdout)
     assert (found["detector"], found["surrogate"]) == ("tool-only", "aasist-l")
     assert found["conditions"]["pgd:0.01"]["spoof_shift"] > 0
+
+
+def test_a_long_recording_is_not_attacked(tmp_path, checkpoint):
+    clip, _ = read_corpus(write_corpus(tmp_path, clips_each=1, seconds=31))
+    worker = Worker(Setup(detector=DetectorSpec(checkpoint=checkpoint)))
+    assert "too long for PGD" in worker((clip, "pgd:0.01")).error
 
 
 def test_the_published_protocol_manipulates_the_crop(corpus, checkpoint):

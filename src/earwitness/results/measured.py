@@ -7,13 +7,26 @@ from typing import Any
 
 import msgspec
 
+from earwitness.base.errors import InputError
+from earwitness.metrics.bootstrap import generator
 from earwitness.results.estimates import Estimate, documented
+from earwitness.results.keys import own_key
 from earwitness.results.remarks import Remarks
+from earwitness.results.score_files import read_scores
 from earwitness.results.stress import score_stress
+from earwitness.results.trials import joined
 from earwitness.runs import read_header
 from earwitness.stress.conditions import CLEAN, epsilon_of
+from earwitness.stress.records import KIND as STRESS
+from earwitness.stress.records import read_details
 
-_DECIDE_THE_SCORES = ("checkpoint_sha256", "reference", "precision", "protocol")
+_DECIDE_THE_SCORES = (
+    "checkpoint",
+    "checkpoint_sha256",
+    "reference_sha256",
+    "precision",
+    "protocol",
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,9 +71,49 @@ class Measured:
         }
 
 
+class _Detected(msgspec.Struct, frozen=True):
+    detector: str
+    checkpoint: str | None
+    parameters: int | None
+    device: str
+    corpus: str
+    partitions: list[str]
+    audio_s: float | None = None
+    compute_s: float | None = None
+
+
 def read_measured(folder: Path, seed: int, remarks: Remarks) -> Measured:
     """Score a run, and add its faults to ``remarks``."""
-    return _of_stress(folder, seed, remarks)
+    read = _of_stress if read_header(folder).kind == STRESS else _of_detect
+    return read(folder, seed, remarks)
+
+
+def _of_detect(folder: Path, seed: int, remarks: Remarks) -> Measured:
+    details = read_details(folder, _Detected)
+    if not (folder / "scores.csv").exists():
+        raise InputError(f"{folder} is not finished; run its detect command again")
+    file = read_scores(folder, Remarks())
+    if file.label_name is None:
+        raise InputError(
+            f"{folder} was run on clips without labels, so it has no EER; "
+            "run detect on a labelled corpus, or use score with --key"
+        )
+    trials = joined(file, own_key(file, Remarks()), remarks, spoof_label=None)
+    seconds, counts = details.compute_s, trials.counts(trials.used)
+    return Measured(
+        run=str(folder),
+        detector=details.detector,
+        checkpoint=details.checkpoint and Path(details.checkpoint).name,
+        identity=_identity(details.detector, read_header(folder).settings),
+        corpus=corpus_title(details.corpus, details.partitions),
+        file_ids=frozenset(trials.column("file_id").to_pylist()),
+        bonafide=counts["bonafide"],
+        spoof=counts["spoof"],
+        eer=Estimate.of_eer(trials.curve(trials.used), generator(seed)),
+        parameters=details.parameters,
+        real_time_factor=seconds / details.audio_s if seconds and details.audio_s else None,
+        device=details.device,
+    )
 
 
 def _of_stress(folder: Path, seed: int, remarks: Remarks) -> Measured:

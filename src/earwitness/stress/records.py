@@ -1,11 +1,14 @@
 """What a stress run keeps on disk."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from earwitness.base.errors import InputError
 from earwitness.runs import read_header, read_log
+
+Details = TypeVar("Details")
 
 KIND = "stress"
 
@@ -16,6 +19,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     file_id: str
     condition: str
     is_spoof: bool
+    sha256: str | None = None
     spoof_score: float | None = None
     error: str | None = None
     shortcuts: dict[str, float] | None = None
@@ -42,8 +46,9 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True):
     conditions: tuple[str, ...]
 
 
-def read_subject(folder: Path) -> Subject:
+def read_details(folder: Path, kind: type[Details]) -> Details:
+    """The details in a run's header, such as a `Subject`."""
     try:
-        return msgspec.convert(read_header(folder).details, Subject)
+        return msgspec.convert(read_header(folder).details, kind)
     except msgspec.ValidationError as error:
-        raise InputError(f"{folder} is not a stress run: {error}") from error
+        raise InputError(f"{folder} has a damaged run.json: {error}") from error

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,16 @@ import msgspec
 
 from earwitness.base.errors import InputError
 from earwitness.corpora import Clip, Corpus
-from earwitness.detectors import Differentiable
+from earwitness.detectors import Detector
 from earwitness.runs import Progress, map_items, no_progress, open_run, process_pool
 from earwitness.stress.conditions import PGD, epsilon_of, expand
 from earwitness.stress.records import KIND, Subject, read_trials
 from earwitness.stress.sampling import stratified
-from earwitness.stress.worker import Setup, Worker, no_gradient
+from earwitness.stress.worker import Setup, Worker, audio_sha256, no_gradient, start_in_pool
 
 _log = logging.getLogger(__name__)
+
+_MOST_PARAMETERS_TO_COPY = 50_000_000
 
 
 def sweep(
@@ -33,7 +35,7 @@ def sweep(
 ) -> None:
     """Score each labelled clip under each condition, into the run ``folder``.
 
-    A second call does only the trials that are missing or failed.
+    A second call does only the trials that are missing, that failed, or whose audio changed.
 
     Parameters
     ----------
@@ -41,6 +43,8 @@ def sweep(
         Names of conditions, families and groups. The clean clips are always scored.
     limit
         Use at most this many clips, stratified by class and attack.
+    jobs
+        ``None`` is one for each core, but a single one for a large model or an accelerator.
     """
     labelled = _labelled(corpus)
     clips = labelled if limit is None else stratified(labelled, limit=limit, seed=setup.seed)
@@ -50,7 +54,7 @@ def sweep(
         detector=worker.detector.name,
         checkpoint=str(setup.detector.checkpoint or "") or None,
         protocol=setup.detector.protocol,
-        parameters=_size(worker),
+        parameters=getattr(worker.detector, "n_parameters", None),
         surrogate=worker.followed.name if setup.surrogate and worker.followed else None,
         pgd_steps=setup.pgd_steps,
         corpus=corpus.name,
@@ -60,18 +64,20 @@ def sweep(
         conditions=tuple(names),
     )
     settings, details = _settings(setup, worker, clips, names), msgspec.structs.asdict(subject)
+    if jobs is None and any(map(_is_heavy, (worker.detector, worker.followed))):
+        jobs = 1
     with (
         open_run(folder, kind=KIND, settings=settings, details=details) as log,
         process_pool(jobs) as pool,
     ):
-        done = {key for key, trial in read_trials(folder).items() if trial.error is None}
+        done = _done(folder, clips)
         to_do = (
             (None, (clip, name))
             for clip in clips
             for name in names
             if (clip.file_id, name) not in done
         )
-        start = partial(Worker, setup) if pool else lambda: worker
+        start = partial(start_in_pool, setup) if pool else lambda: worker
         trials = map_items(start, to_do, executor=pool)
         for count, (_, trial) in enumerate(trials, start=len(done) + 1):
             log.append(trial)
@@ -103,8 +109,18 @@ def _possible(choices: Sequence[str], worker: Worker) -> list[str]:
     return possible
 
 
-def _size(worker: Worker) -> int | None:
-    return worker.detector.n_parameters if isinstance(worker.detector, Differentiable) else None
+def _is_heavy(detector: Detector | None) -> bool:
+    on_cpu = str(getattr(detector, "device", "cpu")) == "cpu"
+    return not on_cpu or getattr(detector, "n_parameters", 0) > _MOST_PARAMETERS_TO_COPY
+
+
+def _done(folder: Path, clips: Sequence[Clip]) -> set[tuple[str, str]]:
+    paths, digest = {clip.file_id: clip.path for clip in clips}, cache(audio_sha256)
+    return {
+        key
+        for key, trial in read_trials(folder).items()
+        if trial.error is None and trial.sha256 == digest(paths[trial.file_id])
+    }
 
 
 def _settings(
@@ -117,7 +133,7 @@ def _settings(
     }
     return {
         **setup.detector.settings(),
-        "reference": setup.reference and _digest([msgspec.json.encode(setup.reference)]),
+        "reference_sha256": setup.reference and _digest([msgspec.json.encode(setup.reference)]),
         "surrogate": setup.surrogate and setup.surrogate.settings(),
         "conditions": sorted(conditions),
         "pgd_steps": setup.pgd_steps,

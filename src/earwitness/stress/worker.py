@@ -1,24 +1,27 @@
 """What a worker process does with one clip under one condition."""
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from earwitness.audio import Recording, Samples, load_audio
+from earwitness.audio import SAMPLE_RATE, Recording, Samples, load_audio
 from earwitness.audio.transforms import fit_length
 from earwitness.base.errors import AudioError, InputError
+from earwitness.base.files import file_sha256
 from earwitness.corpora import Clip
-from earwitness.detectors import DetectorSpec, Differentiable
-from earwitness.detectors.catalogue import ARCHITECTURES
+from earwitness.detectors import Detector, DetectorSpec, Differentiable
 from earwitness.evidence import Reference
 from earwitness.features import measure_audio
 from earwitness.stress.conditions import CLEAN, Sounds, change_of, epsilon_of, is_manipulation
 from earwitness.stress.records import Trial
 from earwitness.stress.sampling import keyed_seed
 from earwitness.stress.shortcuts import measure_shortcuts
+
+_LONGEST_ATTACKED_S = 30  # the gradient of every window is in memory at once
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,18 +44,17 @@ class Worker:
         self._setup = setup
         self.sounds = Sounds.read(noises=setup.noises, rooms=setup.rooms)
         self.detector = setup.detector.load(reference=setup.reference)
-        followed = setup.surrogate.load() if setup.surrogate else self.detector
+        followed = _load_surrogate(setup.surrogate) if setup.surrogate else self.detector
         self.followed = followed if isinstance(followed, Differentiable) else None
         if setup.surrogate and self.followed is None:
             raise InputError(f"the surrogate {followed.name} has no gradient; choose a network")
-        self._load = lru_cache(1)(load_audio)
+        self._read = lru_cache(1)(_read)
 
     def __call__(self, item: tuple[Clip, str]) -> Trial:
         clip, condition = item
-        is_spoof = clip.label == "spoof"
-        score = shortcuts = error = None
+        sha256 = score = shortcuts = error = None
         try:
-            recording = _usable(self._load(clip.path))
+            sha256, recording = self._read(clip.path)
             if condition == CLEAN:
                 shortcuts = measure_shortcuts(recording)
             else:
@@ -66,7 +68,8 @@ class Worker:
         return Trial(
             file_id=clip.file_id,
             condition=condition,
-            is_spoof=is_spoof,
+            is_spoof=clip.label == "spoof",
+            sha256=sha256,
             spoof_score=score,
             error=error,
             shortcuts=shortcuts,
@@ -87,7 +90,7 @@ class Worker:
 
     def _as_published(self, samples: Samples) -> Samples:
         """CLAD's authors manipulate the network's crop, which matters for fades and shifts."""
-        network = ARCHITECTURES.get(self.detector.name)
+        network = getattr(self.detector, "architecture", None)
         if self._setup.detector.protocol != "published" or network is None or network.whole_clip:
             return samples
         return fit_length(samples, network.crop_samples)
@@ -99,6 +102,8 @@ class Worker:
 
         if (followed := self.followed) is None:
             raise InputError(no_gradient(self.detector.name))
+        if len(samples) > _LONGEST_ATTACKED_S * SAMPLE_RATE:
+            raise AudioError(f"too long for PGD, which is limited to {_LONGEST_ATTACKED_S} s")
         attacked = pgd(
             lambda waveforms: followed.spoof_score(waveforms[0]).cpu()[None],
             torch.tensor(samples)[None],
@@ -110,8 +115,37 @@ class Worker:
         return attacked[0].numpy()
 
 
+def start_in_pool(setup: Setup) -> Worker:
+    """A worker that has one core, since the others have workers too."""
+    worker = Worker(setup)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+    return worker
+
+
 def no_gradient(detector: str) -> str:
     return f"{detector} has no gradient for PGD; name a network to attack with --surrogate"
+
+
+def _load_surrogate(spec: DetectorSpec) -> Detector:
+    try:
+        return spec.load()
+    except InputError as error:
+        raise InputError(
+            f"the surrogate (--surrogate, --surrogate-checkpoint) does not load: {error}"
+        ) from error
+
+
+def audio_sha256(path: Path) -> str | None:
+    """The digest of a file, or ``None`` if it cannot be read."""
+    try:
+        return file_sha256(path)
+    except OSError:
+        return None
+
+
+def _read(path: Path) -> tuple[str | None, Recording]:
+    return audio_sha256(path), _usable(load_audio(path))
 
 
 def _usable(recording: Recording) -> Recording:
