@@ -1,0 +1,131 @@
+"""``train``."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from earwitness.cli.console import SOME_FAILED, progress_bar, show, show_json, tell, tell_causes
+from earwitness.cli.inputs import open_corpus
+from earwitness.cli.options import AsJson, Jobs, OutputFolder, Seed, SpoofLabel
+
+_FRONT_END, _SCHEDULE, _AUGMENTATION = "Front end", "Schedule", "Augmentation"
+
+
+def _option(panel: str, metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def _flag(panel: str, name: str, text: str) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel)
+
+
+def train(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="CORPUS...", help="Labelled speech. Only train partitions are fitted."
+        ),
+    ],
+    output: OutputFolder,
+    detector: Annotated[
+        str, typer.Option(metavar="NAME", help="The architecture, from `earwitness detectors`.")
+    ],
+    dev: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CORPUS", help="Select and calibrate here. Default: dev partitions."),
+    ] = None,
+    front_end: Annotated[
+        str | None, _option(_FRONT_END, "ID", "A wav2vec 2.0, WavLM, HuBERT or Whisper model.")
+    ] = None,
+    layers: Annotated[int | None, _option(_FRONT_END, "N", "Keep its first N layers.")] = None,
+    freeze: Annotated[bool, _flag(_FRONT_END, "--freeze", "Train the back end alone.")] = False,
+    views: Annotated[
+        int | None, _option(_FRONT_END, "N", "Versions of each clip to cache. 0: no cache.")
+    ] = None,
+    epochs: Annotated[int | None, _option(_SCHEDULE, "N", "Passes over the clips.")] = None,
+    patience: Annotated[
+        int | None, _option(_SCHEDULE, "N", "Stop after N epochs that do no better on dev.")
+    ] = None,
+    batch_size: Annotated[int | None, _option(_SCHEDULE, "N", "Over all processes.")] = None,
+    learning_rate: Annotated[float | None, _option(_SCHEDULE, "RATE", "At the start.")] = None,
+    crop_s: Annotated[
+        float | None, _option(_SCHEDULE, "SECONDS", "Of an example, and of a scoring window.")
+    ] = None,
+    rawboost: Annotated[
+        int | None, _option(_AUGMENTATION, "CODE", "RawBoost's combination, 1 to 8. 0: none.")
+    ] = None,
+    manipulations: Annotated[
+        bool, _flag(_AUGMENTATION, "--manipulations", "CLAD's volume, fade, echo and the rest.")
+    ] = False,
+    noises: Annotated[
+        Path | None, _option(_AUGMENTATION, "DIR", "Recordings to add to the manipulations.")
+    ] = None,
+    codecs: Annotated[
+        bool, _flag(_AUGMENTATION, "--codecs", "Pass half of the examples through a lossy codec.")
+    ] = False,
+    pgd_epsilon: Annotated[
+        float, _option(_AUGMENTATION, "EPSILON", "Attack half of each batch. Full scale is 1.")
+    ] = 0.0,
+    pgd_steps: Annotated[int, _option(_AUGMENTATION, "N", "Steps of that attack.")] = 5,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="cpu, cuda or mps. Default: the fastest.")
+    ] = None,
+    precision: Annotated[
+        str, typer.Option(metavar="NAME", help="float32, or mixed: bfloat16, float16 or auto.")
+    ] = "float32",
+    seed: Seed = 0,
+    spoof_label: SpoofLabel = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a detector by its paper's recipe, and calibrate it on dev."""
+    from earwitness.corpora import read_corpus
+    from earwitness.runs import no_progress
+    from earwitness.training import Settings, train_detector
+
+    settings = Settings(
+        detector=detector,
+        front_end=front_end,
+        layers=layers,
+        freeze=freeze,
+        views=views,
+        epochs=epochs,
+        patience=patience,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        crop_s=crop_s,
+        rawboost=rawboost,
+        manipulations=manipulations,
+        noises=noises,
+        codecs=codecs,
+        pgd_epsilon=pgd_epsilon,
+        pgd_steps=pgd_steps,
+        precision=precision,
+        seed=seed,
+    )
+    speaks = os.environ.get("RANK", "0") == "0"  # of torchrun's processes, only the first
+    read = open_corpus if speaks else read_corpus
+    corpora = [read(source, spoof_label=spoof_label) for source in sources]
+    for_dev = [read(source, spoof_label=spoof_label) for source in dev or ()]
+    with progress_bar("Training") if speaks else nullcontext(no_progress) as progress:
+        outcome = train_detector(
+            corpora, output, settings, dev=for_dev, device=device, jobs=jobs, progress=progress
+        )
+    if not speaks:
+        return
+    tell_causes("left out", outcome.left_out)
+    low, high = outcome.dev.eer_interval
+    if high >= 0.5:
+        tell("warning: dev does not show that this detector is better than chance")
+    if as_json:
+        show_json(outcome)
+    else:
+        show(
+            f"{output}: kept epoch {outcome.kept_epoch} of {len(outcome.epochs)}, with a dev EER "
+            f"of {outcome.dev.eer:.2%} (95% interval {low:.2%} to {high:.2%})"
+        )
+    if outcome.n_failed:
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,129 @@
+"""Training batches. Each follows from the seed and its step alone, so a run can resume anywhere."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from earwitness.audio import SAMPLE_RATE
+from earwitness.base.errors import AudioError, InputError
+from earwitness.training.augment import Augmentation
+from earwitness.training.cache import CachedFrontEnd
+from earwitness.training.clips import Example
+from earwitness.training.settings import SHORTEST_CROP, Settings
+from earwitness.training.team import Team
+
+_ORDER, _LENGTH, _EXAMPLE = range(3)  # separate streams of random numbers
+
+
+class Batch(NamedTuple):
+    """One process's share of a step.
+
+    Attributes
+    ----------
+    inputs
+        Waveforms of (batch, samples), or their cached features.
+    twins
+        A second version of each waveform, for CLAD's pre-training.
+    """
+
+    inputs: Tensor
+    twins: Tensor | None
+    is_spoof: Tensor
+    duration_s: float
+
+    def to(self, device: torch.device) -> "Batch":
+        twins = None if self.twins is None else self.twins.to(device)
+        return Batch(self.inputs.to(device), twins, self.is_spoof.to(device), self.duration_s)
+
+
+class Batches(Dataset[Batch | AudioError]):
+    """Indexed by step. The clips that do not fill an epoch's last batch wait for another epoch."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        settings: Settings,
+        *,
+        augmentation: Augmentation,
+        team: Team,
+        cache: CachedFrontEnd | None = None,
+    ) -> None:
+        self._examples, self._settings, self._augmentation = examples, settings, augmentation
+        self._team, self._cache = team, cache
+        self._augmentation_key = str(augmentation.describe())
+        share = min(settings.recipe.batch_size, len(examples)) // team.size
+        if share < 2:
+            raise InputError(
+                f"each of the {team.size} processes needs at least 2 clips a batch; "
+                "raise --batch-size, or start fewer"
+            )
+        self.size = share * team.size
+        self.per_epoch = len(examples) // self.size
+
+    def stream(self, steps: range, *, workers: int) -> Iterator[Batch]:
+        """The batches in order, made ahead by ``workers`` processes unless they are cached."""
+        workers = 0 if self._cache else workers
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=steps,
+            num_workers=workers,
+            multiprocessing_context="spawn" if workers else None,
+        )
+        for batch in loader:
+            if isinstance(batch, AudioError):
+                raise batch
+            yield batch
+
+    def __getitem__(self, step: int) -> Batch | AudioError:
+        try:
+            return self._make(step)
+        except AudioError as error:
+            return error  # raised in a worker, its message would become a traceback
+
+    def _make(self, step: int) -> Batch:
+        settings, recipe = self._settings, self._settings.recipe
+        epoch, place = divmod(step, self.per_epoch)
+        order = _shuffled(len(self._examples), settings.seed, epoch)
+        rows = self._team.share(order[place * self.size : (place + 1) * self.size].tolist())
+        examples = [self._examples[row] for row in rows]
+        length, twins = settings.crop_samples, None
+        if self._cache:
+            views = [(row + epoch) % settings.cached_views for row in rows]
+            inputs = list(map(partial(self._features, self._cache), examples, views))
+        else:
+            if recipe.loss == "am-softmax":  # AASIST2's chunks: 1 to 6 s at the usual crop
+                rng = np.random.default_rng([settings.seed, _LENGTH, step])
+                length = max(round(length * rng.uniform(0.25, 1.5)), SHORTEST_CROP)
+            draw = partial(self._waveform, augmentation=self._augmentation, length=length)
+            inputs = [draw(example, 2 * epoch) for example in examples]
+            if recipe.loss == "clad" and epoch < recipe.epochs:
+                twins = torch.stack([draw(example, 2 * epoch + 1) for example in examples])
+        is_spoof = torch.tensor([example.is_spoof for example in examples])
+        return Batch(torch.stack(inputs), twins, is_spoof, length / SAMPLE_RATE)
+
+    def _features(self, cache: CachedFrontEnd, example: Example, view: int) -> Tensor:
+        length, augmentation = self._settings.crop_samples, Augmentation()
+        key = f"{example.sha256} {length}"
+        if view > 0 or self._settings.cached_views == 1:
+            augmentation = self._augmentation
+            key += f" {self._settings.seed} {view} {self._augmentation_key}"
+        make = partial(self._waveform, example, view, augmentation=augmentation, length=length)
+        return cache.recall(key, make)
+
+    def _waveform(
+        self, example: Example, draw: int, *, augmentation: Augmentation, length: int
+    ) -> Tensor:
+        rng = np.random.default_rng([self._settings.seed, _EXAMPLE, draw, int(example.sha256, 16)])
+        return torch.from_numpy(augmentation(example.load().samples, rng, length=length))
+
+
+@lru_cache(maxsize=1)
+def _shuffled(n_examples: int, seed: int, epoch: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, _ORDER, epoch]).permutation(n_examples)

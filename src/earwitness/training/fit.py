@@ -1,0 +1,68 @@
+"""A training run, from corpora to a finished folder."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from earwitness.base.extras import require
+from earwitness.corpora import Corpus
+from earwitness.runs import Progress, no_progress
+from earwitness.training.augment import Augmentation
+from earwitness.training.clips import choose_clips, read_clips, sift_clips
+from earwitness.training.outcome import Outcome
+from earwitness.training.settings import Settings
+
+_MOST_WORKERS = 8
+
+
+def train_detector(
+    corpora: Sequence[Corpus],
+    folder: Path,
+    settings: Settings,
+    *,
+    dev: Sequence[Corpus] = (),
+    device: str | None = None,
+    jobs: int | None = 1,
+    progress: Progress = no_progress,
+) -> Outcome:
+    """Fit a detector, and keep the epoch that does best on dev, calibrated there.
+
+    Called again, it carries on where it stopped. Under ``torchrun``, every process calls it.
+
+    Parameters
+    ----------
+    corpora
+        Only their train partitions are learnt from. One without partitions is used whole.
+    folder
+        Becomes a checkpoint for ``load_detector``.
+    dev
+        To select and calibrate on, in place of the dev partitions of ``corpora``.
+    jobs
+        Processes that decode and augment, which do not affect the result. ``None`` chooses.
+    progress
+        Counts the clips as they are checked, and then the steps.
+    """
+    candidates = choose_clips(corpora, dev=dev)
+    augmentation = Augmentation.of(settings)
+    require("neural", "torch", "safetensors", purpose="Training a detector")
+    from earwitness.training.folder import TrainingFolder, describe
+    from earwitness.training.team import assemble
+    from earwitness.training.trainer import Trainer
+
+    with assemble(device) as team, ExitStack() as stack:
+        readers = jobs or max(1, min((os.cpu_count() or 1) // team.size, _MOST_WORKERS))
+        paths = team.share(sorted({clip.path for clip in candidates if clip.label}))
+        shares = team.gather(lambda: read_clips(paths, jobs=readers, progress=progress))
+        clips = sift_clips(candidates, {path: share[path] for share in shares for path in share})
+        # Unless an accelerator does the training, it needs the cores itself.
+        workers = 0 if jobs is None and team.device.type == "cpu" else readers - 1
+        trainer = Trainer(clips, settings, augmentation=augmentation, team=team)
+        described = describe(settings, augmentation, clips, team)
+        run = TrainingFolder(folder, settings=described, clips=clips)
+        if team.lead(partial(run.open, stack)):
+            for epochs in trainer.run(run.state, workers=workers, progress=progress):
+                team.lead(partial(run.record, trainer.network, epochs))
+            team.lead(partial(run.finish, trainer.epochs))
+        return run.outcome()
