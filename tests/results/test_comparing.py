@@ -2,16 +2,55 @@ import json
 
 import pytest
 
+from earwitness.analysis.batch import detect_corpus
 from earwitness.base.errors import InputError
+from earwitness.corpora import read_corpus
+from earwitness.detectors import DetectorSpec
 from earwitness.detectors.catalogue import ARCHITECTURES
+from earwitness.detectors.networks import NetworkConfig, build_network, save_checkpoint
 from earwitness.report.runs import result_tables
+from earwitness.results import score_file
 from earwitness.results.published import load_published
 from earwitness.results.runs import compare_runs
-from earwitness.runs import open_run
-from tests.stress.runs import write_run
+from earwitness.runs import open_run, read_header
+from earwitness.stress.sweep import sweep
+from earwitness.stress.worker import Setup
+from tests.stress.runs import write_corpus, write_run
 
 APART = {"clean": (range(20), range(20, 40))}
 MIXED = {"clean": (range(20), [score + 9.5 for score in range(20)])}
+
+
+def test_a_detect_run_and_a_sweep_of_one_network_are_one_system(tmp_path):
+    corpus = read_corpus(write_corpus(tmp_path / "corpus", clips_each=1))
+    save_checkpoint(tmp_path / "model", network := build_network(NetworkConfig("aasist-l")))
+    spec, runs = DetectorSpec(checkpoint=tmp_path / "model"), [tmp_path / "a", tmp_path / "b"]
+    detect_corpus(corpus, runs[0], spec)
+    sweep(corpus, runs[1], Setup(detector=spec), conditions=["clean"])
+
+    comparison = compare_runs(runs)
+    assert (list(comparison.eers), comparison.corpora) == (["aasist-l"], ["corpus"])
+    assert comparison.notes == comparison.faults == []
+    detected, swept = comparison.document()["measured"]
+    assert detected["eer"] == swept["eer"] == score_file(runs[0]).figures.values["eer"]
+    size = sum(weights.numel() for weights in network.parameters())
+    assert detected["parameters"] == swept["parameters"] == size
+    seconds = read_header(runs[0]).details["compute_s"]
+    assert detected["real_time_factor"] == pytest.approx(seconds / (1.8 + 1.0))
+
+
+def test_faults_of_a_detect_run_are_passed_on_and_it_needs_labels(cli, tmp_path):
+    folder = write_corpus(tmp_path / "corpus")
+    (folder / "fake/fake0.wav").write_text("not audio")
+    detect_corpus(read_corpus(folder), tmp_path / "run", DetectorSpec("tool-only"))
+    done = cli("compare", tmp_path / "run", status=1)
+    assert "Not fit to publish" in done.stdout
+    assert "fake0" in done.stderr
+
+    loose = (folder / "real").rename(tmp_path / "loose")
+    detect_corpus(read_corpus(loose), tmp_path / "unlabelled", DetectorSpec("tool-only"))
+    with pytest.raises(InputError, match="without labels"):
+        compare_runs([tmp_path / "unlabelled"])
 
 
 def test_the_gap_is_taken_from_the_first_corpus(tmp_path):

@@ -1,11 +1,12 @@
 """``earwitness stress``."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from earwitness.cli.console import progress_bar
+from earwitness.cli.detect import Checkpoint, DetectorName, Device, Precision, Protocol
 from earwitness.cli.inputs import open_corpus
 from earwitness.cli.options import (
     AsJson,
@@ -24,11 +25,11 @@ from earwitness.cli.results import Form, Format, show_result
 def stress(
     source: CorpusArgument,
     output: OutputFolder,
-    detector: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    checkpoint: Annotated[str | None, typer.Option(metavar="FILE")] = None,
-    device: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    precision: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    protocol: Annotated[Literal["windows", "published"], typer.Option()] = "windows",
+    detector: DetectorName = None,
+    checkpoint: Checkpoint = None,
+    device: Device = None,
+    precision: Precision = "float32",
+    protocol: Protocol = "windows",
     reference: ReferenceFile = None,
     condition: Annotated[
         list[str] | None,
