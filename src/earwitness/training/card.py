@@ -26,7 +26,7 @@ Architecture: {architecture.summary}.
 earwitness analyze recording.wav --detector {architecture.name} --checkpoint THIS_FOLDER
 ```
 
-`spoof_score` is a natural-log likelihood ratio, higher for spoofed speech. A score under {low:.2f}
+`spoof_score` is a natural-log likelihood ratio, higher for spoofed speech. A score under {low:z.2f}
 is called bona fide, one from {high:.2f} up is called a spoof, and any between is inconclusive.
 
 ## Data

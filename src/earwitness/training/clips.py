@@ -13,7 +13,7 @@ import numpy as np
 from earwitness.audio import Recording, load_audio
 from earwitness.base.errors import AudioError, InputError
 from earwitness.corpora import Corpus, partition_role
-from earwitness.corpora.partitions import Role
+from earwitness.corpora.partitions import ROLE_WORDS, Role
 from earwitness.features.measurement import SHORTEST_S
 from earwitness.runs import Progress, map_items, process_pool
 from earwitness.training.outcome import Count
@@ -147,6 +147,11 @@ def _in_role(corpus: Corpus, role: Role) -> list[Candidate]:
             )
         if role == "train" and (unplaced := corpus.column("partition").null_count):
             logger.warning("note: %d clips of %s are in no partition", unplaced, corpus.name)
+    elif ROLE_WORDS.get(corpus.name.casefold()) == "eval":
+        raise InputError(
+            f'"{corpus.name}" is named as an evaluation set, and cannot serve as {role}; '
+            "give other recordings, or rename it if it is not one"
+        )
     return [
         Candidate(corpus.name, role, clip.path, clip.label)
         for clip in corpus

@@ -118,9 +118,15 @@ class Trainer:
         self.objective.train()
         self._optimizer.zero_grad()
         self._optimizer.param_groups[0]["lr"] = self.learning_rate(step)
-        with torch.autocast(self._team.device.type, self._dtype, self._dtype != torch.float32):
-            loss = self.objective(batch, step)
-        self._scaler.scale(loss).backward()
+        try:
+            with torch.autocast(self._team.device.type, self._dtype, self._dtype != torch.float32):
+                loss = self.objective(batch, step)
+            self._scaler.scale(loss).backward()
+        except torch.OutOfMemoryError as error:
+            raise EarwitnessError(
+                f"a batch does not fit on {self._team.device}; start in a new folder, "
+                "with a smaller --batch-size, --precision auto or --freeze"
+            ) from error
         loss = loss.detach()
         gradients = [one.grad for one in self._parameters if one.grad is not None]
         self._team.average([loss, *gradients, *self._running_statistics()])

@@ -1,0 +1,103 @@
+"""The real command, killed and under torchrun."""
+
+import csv
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from earwitness.detectors.protocol import decide
+from tests.training.scoring import assert_calibrated_on_dev
+
+SMALL = ["--batch-size", 4, "--crop-s", 0.25, "--learning-rate", 1e-3, "--device", "cpu"]
+
+
+def torchrun(*arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-port", port]
+    launch += ["--master-addr", "127.0.0.1", "--local-addr", "127.0.0.1"]
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    done = subprocess.run(
+        [sys.executable, *map(str, [*launch, "-m", "earwitness", "train", *arguments, *SMALL])],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"GLOO_SOCKET_IFNAME": loopback, "OMP_NUM_THREADS": "1"},
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_without_dev_it_says_so_and_writes_nothing(cli, edited, tmp_path):
+    source = edited(lambda rows: rows[:8])
+    done = cli("train", source, "--detector", "aasist", "-o", tmp_path / "out", status=2)
+    assert done.stderr.startswith("error: there is no dev partition")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_killed_run_ends_like_an_unbroken_one(cli, fit, edited, tmp_path):
+    source = edited(lambda rows: [*rows[2:6], ("lost.wav", "spoof", "train"), *rows[-2:]])
+    unbroken, _ = fit("unbroken", "clad", source=source, epochs=2)
+    out, env = tmp_path / "out", {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    arguments = ["train", source, "--detector", "clad", "--epochs", 2, *SMALL, "-o", out]
+
+    command = [sys.executable, "-m", "earwitness", *map(str, arguments)]
+    with subprocess.Popen(command, env=os.environ | env) as process:
+        while process.poll() is None and not (out / "resume.safetensors").exists():
+            time.sleep(0.01)
+        process.kill()
+    assert not (out / "training.json").exists()
+    done = cli(*arguments, "--json", env=env, status=1)
+
+    assert "carrying on after step" in done.stderr
+    assert "lost.wav: cannot read the file" in done.stderr
+    assert json.loads(done.stdout) == json.loads((unbroken / "training.json").read_text())
+    for name in ("model.safetensors", "detector.json", "log.jsonl"):
+        assert (out / name).read_bytes() == (unbroken / name).read_bytes()
+
+
+def test_a_trained_detector_decides_on_unlabelled_files(cli, fit, manifest, tmp_path):
+    folder, outcome = fit(detector="aasist-l", epochs=1)
+    (tmp_path / "new").mkdir()
+    for path in sorted(manifest.parent.glob("human-austen*")):
+        shutil.copy(path, tmp_path / "new")
+
+    cli("detect", tmp_path / "new", "--checkpoint", folder, "-o", tmp_path / "run", "--jobs", 1)
+
+    with (tmp_path / "run/scores.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    decided = [decide(float(row["spoof_score"]), outcome.dev.thresholds)[0] for row in rows]
+    assert len(rows) == 3
+    assert [row["verdict"] for row in rows] == decided
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="names the loopback interface as Unix does")
+class TestTorchrun:
+    def test_two_processes_learn_what_one_does(self, fit, manifest, front_end, tmp_path):
+        """With a back end that has neither dropout nor batch norm, only rounding may differ."""
+        alone, outcome = fit("alone", "antideepfake", freeze=True)
+        options = ["--front-end", front_end, "--freeze", "--epochs", 2, "--json"]
+        done = torchrun(manifest, "--detector", "antideepfake", *options, "-o", tmp_path / "two")
+
+        together = json.loads(done.stdout)
+        assert done.stderr.count("epoch 1/2") == 1
+        assert together["dev"]["cllr"] == pytest.approx(outcome.dev.cllr, abs=1e-4)
+        losses = [epoch["loss"] for epoch in together["epochs"]]
+        assert losses == pytest.approx([epoch.loss for epoch in outcome.epochs], abs=1e-5)
+        torch.testing.assert_close(
+            load_file(tmp_path / "two/model.safetensors"), load_file(alone / "model.safetensors")
+        )
+
+    def test_both_processes_hold_the_detector_that_is_saved(self, manifest, tmp_path):
+        """Each scores half of dev, so the calibration holds only if their batch norms agree."""
+        torchrun(manifest, "--detector", "clad", "--epochs", 1, "-o", tmp_path / "two")
+        assert_calibrated_on_dev(tmp_path / "two", manifest)
