@@ -10,14 +10,15 @@ from earwitness.base.errors import AudioError, BackendError, EarwitnessError, In
 from earwitness.base.version import __version__
 
 if TYPE_CHECKING:
-    from earwitness.analysis import Analysis, analyze, check
+    from earwitness.analysis import Analysis, analyze
+    from earwitness.analysis.checking import check
     from earwitness.corpora import read_corpus
     from earwitness.features import measure
 
 _HOMES = {
     "Analysis": "analysis",
     "analyze": "analysis",
-    "check": "analysis",
+    "check": "analysis.checking",
     "measure": "features",
     "read_corpus": "corpora",
 }

@@ -40,7 +40,7 @@ def asked_feature(question: str) -> str | None:
 
 
 def matches(claim: Claim, values: Values) -> bool:
-    """Whether a printed value is the measurement, to half a printed unit plus the parity tolerance."""
+    """Whether a printed value is the measurement, to half a unit plus the parity tolerance."""
     measured = values.get(claim.feature)
     if measured is None or claim.value is None:
         return False

@@ -30,7 +30,8 @@ many of the strongest cues you want to see, from {_SMALLEST_BUDGET} to {_LARGEST
 _FOLLOW_UP = """{evidence}
 
 You may ask for one more measurement. Not yet measured: {remaining}.
-Reply with one JSON object whose key "groups" lists those that you want, or is empty if this is enough."""
+Reply with one JSON object whose key "groups" lists those that you want, or is empty if \
+this is enough."""
 
 
 @dataclass(frozen=True, slots=True)

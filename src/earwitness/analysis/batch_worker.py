@@ -8,13 +8,14 @@ from functools import partial
 
 import msgspec
 
+from earwitness.analysis.verdict import final_verdict
 from earwitness.audio import load_audio
 from earwitness.base.errors import AudioError
 from earwitness.corpora import Clip
 from earwitness.detectors import Detection, Detector, DetectorSpec, Verdict
 from earwitness.evidence import Reference
 from earwitness.features import Measurement
-from earwitness.features.measurement import _MEASURED
+from earwitness.features.measurement import remember
 from earwitness.measurements import FeatureTable
 
 
@@ -66,9 +67,7 @@ class Worker:
         except MemoryError:
             return result(error="there is not enough memory to score the recording")
 
-        verdict, reason = detection.verdict, detection.reason
-        if measurement.values["f0_mean"] is None:
-            verdict, reason = "inconclusive", "no voiced speech was found"
+        verdict, reason = final_verdict(detection, measurement)
         bonafide_below, threshold = (
             map(float, detection.thresholds) if detection.thresholds else (None, None)
         )
@@ -79,7 +78,7 @@ class Worker:
             spoof_score=float(detection.spoof_score),
             spoof_probability=None if probability is None else float(probability),
             verdict=verdict,
-            reason=reason if verdict == "inconclusive" else None,
+            reason=reason,
             threshold=threshold,
             bonafide_below=bonafide_below,
             audio_s=measurement.duration_s,
@@ -89,7 +88,7 @@ class Worker:
 
     def _detect(self, clip: Clip, measurement: Measurement) -> tuple[Detection, float]:
         recording = load_audio(clip.path)
-        _MEASURED[recording] = measurement  # so that a detector of features measures nothing again
+        remember(recording, measurement)
         start = time.perf_counter()
         detection = self.detector.detect(recording)
         if not math.isfinite(detection.spoof_score):

@@ -7,10 +7,10 @@ from typing import Any
 
 from earwitness.analysis.conditions import warnings_about
 from earwitness.audio import AudioSource, Origin, load_audio
-from earwitness.detectors import Contribution, Detector, Segment, Verdict, load_detector
+from earwitness.detectors import Contribution, Detection, Detector, Segment, Verdict, load_detector
 from earwitness.evidence import Deviation, Reference, deviations, load_reference, unusual
 from earwitness.evidence.rationale import explain
-from earwitness.features import measure_audio
+from earwitness.features import Measurement, measure_audio
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -104,13 +104,11 @@ def analyze(
         return unjudged
 
     found, detection = deviations(measurement.values, reference), detector.detect(recording)
-    verdict, reason = detection.verdict, detection.reason
-    if measurement.values["f0_mean"] is None:
-        verdict, reason = "inconclusive", "no voiced speech was found"
+    verdict, reason = final_verdict(detection, measurement)
     return replace(
         unjudged,
         verdict=verdict,
-        reason=reason if verdict == "inconclusive" else None,
+        reason=reason,
         spoof_score=detection.spoof_score,
         spoof_probability=detection.spoof_probability,
         thresholds=detection.thresholds,
@@ -120,3 +118,10 @@ def analyze(
         warnings=unjudged.warnings + detection.warnings,
         segments=detection.segments,
     )
+
+
+def final_verdict(detection: Detection, measurement: Measurement) -> tuple[Verdict, str | None]:
+    """The detector's verdict unless there is no voice to judge, and why if it is inconclusive."""
+    if measurement.values["f0_mean"] is None:
+        return "inconclusive", "no voiced speech was found"
+    return detection.verdict, detection.reason if detection.verdict == "inconclusive" else None

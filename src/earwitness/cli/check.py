@@ -23,7 +23,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Check what a text says about a recording's features against the waveform."""
-    from earwitness import analysis
+    from earwitness.analysis import checking
     from earwitness.base.files import read_text
     from earwitness.report.claims import claims_text
 
@@ -32,7 +32,7 @@ def check(
     elif text_file is not None or text is None:
         raise InputError("give either --text or --text-file")
     try:
-        result = analysis.check(audio, text, reference=reference)
+        result = checking.check(audio, text, reference=reference)
     except AudioError as error:
         raise AudioError(f"{audio}: {error}") from error
     if as_json:

@@ -22,7 +22,7 @@ def features(
     from earwitness.measurements import check_table_name, measure_clips, write_table
 
     check_table_name(output)
-    if output.resolve() == source.resolve():
+    if output.resolve() in (source.resolve(), source.resolve() / "manifest.csv"):
         raise InputError(f"{output} is the manifest itself; give another name for the table")
     corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
     with progress_bar("Measuring") as progress:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -92,6 +93,12 @@ class Interview:
         return Request.of(*parts, max_tokens=prompt.max_tokens, choices=prompt.choices)
 
 
+def _conduct(
+    conduct: Callable[[Item, threading.Event], Result], stop: threading.Event, item: Item
+) -> Result:
+    return conduct(item, stop)
+
+
 def interview_all(
     conduct: Callable[[Item, threading.Event], Result], items: Iterable[Item], *, model: Model
 ) -> Generator[Result, None, None]:
@@ -107,7 +114,7 @@ def interview_all(
     with ThreadPoolExecutor(model.concurrency) as pool:
         try:
             for _, result in map_items(
-                lambda: lambda item: conduct(item, stop),
+                lambda: partial(_conduct, conduct, stop),
                 ((None, item) for item in items),
                 executor=pool,
                 in_flight=2 * model.concurrency,

@@ -58,6 +58,11 @@ def measure_audio(audio: AudioSource, *, sample_rate: int | None = None) -> Meas
     return _MEASURED[recording]
 
 
+def remember(recording: Recording, measurement: Measurement) -> None:
+    """Supply a recording's measurement from a cache, so that nothing measures it again."""
+    _MEASURED[recording] = measurement
+
+
 def measure(samples: AudioSource, *, sample_rate: int | None = None) -> dict[str, float | None]:
     """The 35 SEAR features and the four physics cues, by name.
 

@@ -6,8 +6,9 @@ Earlier entries win, so a specific name stands before one that it contains.
 
 SPREAD = (
     r"(?:(?:coefficient|coeff?\.?) of (?:variation|variability)|variation coefficient"
+    r"|(?:std|sd) to mean ratio|swings(?= in| of)"
     r"|(?:standard|std\.?|st\.?) ?dev(?:iations?|\.)?|std|sds?|σ|cv|cov|relative spread"
-    r"|variabilit(?:y|ies)|variations?|variance|spread|fluctuations?|dispersion|scatter)"
+    r"|variabilit(?:y|ies)|variations?|variance|spread|fluctuations?|dispersion|scatter|deviation)"
 )
 MEAN = r"(?:means?|average|avg\.?)"
 
@@ -18,63 +19,75 @@ _ROLLOFF = r"(?:(?:spectral|spectrum's|energy) )*rolls? ?off(?: (?:frequency|poi
 _PITCH = r"(?:fundamental(?: frequency)?|f ?0|pitch)"
 _ENVELOPE = r"(?:'s)?(?: envelopes?)?"
 _PERCENT = r" ?(?:%|percent|per cent|th percentile)"
+_OVER_3_HZ = r"(?:more than|over|exceeding|above|greater than|larger than) 3 ?hz"
+_FROM_2_KHZ = r"(?:from|above|over|beyond|at or above) 2(?: ?khz|,?000 ?hz)(?: up(?:wards?)?)?"
+_ENERGY = r"(?:spectral |spectrum's |total )?(?:energy|magnitude|power|spectrum)"
 
-NAMES: tuple[tuple[str, str], ...] = (
+# Names that hold a number, or words that mean something else alone.
+COMPOUND_NAMES: tuple[tuple[str, str], ...] = (
     (
         "energy_rolloff_95",
-        rf"95{_PERCENT} {_ROLLOFF}"
-        rf"|{_ROLLOFF} ?(?:\(95{_PERCENT}\)|at 95{_PERCENT}(?: (?:of (?:the )?)?energy)?"
+        rf"95{_PERCENT} (?:{_ROLLOFF}|{_ENERGY} (?:cut ?off|frequency|point|edge|limit))"
+        rf"|{_ROLLOFF} ?(?:\(95{_PERCENT}(?: energy)?\)|at (?:the )?95{_PERCENT}(?: (?:of "
+        r"(?:the )?)?energy)?"
         rf"|95(?![\d.,]*\d| ?k?hz)(?:{_PERCENT})?)"
-        rf"|95{_PERCENT} of (?:the|its|all) (?:\w+ )?energy (?:\w+ ){{0,2}}(?:below|under)"
-        r"|frequency (?:below|under) which 95 ?% of (?:the|its) (?:\w+ )?energy \w+",
+        rf"|95{_PERCENT} of (?:the|its|all) (?:[\w']+ )?energy (?:\w+ ){{0,2}}(?:below|under)"
+        rf"|frequency (?:(?:below|under) which|containing|that holds) 95{_PERCENT} of (?:the|its) "
+        r"(?:\w+ )?energy(?: lies| falls| sits)?",
     ),
     (
         "band_correlation",
-        r"correlation (?:between|of) (?:the )?(?:two bands|bands|band envelopes"
-        rf"|formant[\w' ]*? (?:and|with) (?:the |that of the )?{_BAND}{_ENVELOPE}"
+        r"(?:correlation|coupling) (?:between|of) (?:the )?(?:two bands|bands"
+        r"|(?:two )?band envelopes"
+        rf"|formant[\w' ]*? (?:and|with) (?:the |that of the )?{_BAND}s?{_ENVELOPE}"
         rf"|{_BAND}[\w' ]*? (?:and|with) (?:the )?formant band{_ENVELOPE})"
         rf"|formant(?: band)?(?: to | and | ?[/–] ?| | vs\.? ){_BAND}{_ENVELOPE} correlation"
         rf"|(?:(?:cross|inter|between) ?)?band{_ENVELOPE} corr(?:elation)?|envelope correlation"
-        r"|(?:bands|envelopes) (?:are )?correlated?"
+        r"|(?:bands|envelopes) (?:are )?correlated?|correlation with the formant band"
         rf"|(?:{_BAND}|formant band){_ENVELOPE} (?:tracks|follows|and) [\w' ]*?"
         r"(?:correlation|correlated?s?)(?: coefficient)?",
     ),
     (
         "high_band_variance",
-        rf"{_BAND}(?:'s)?(?: (?:level|energy|temporal|time))* (?:variance|variability)(?: over time)?"
+        rf"{_BAND}(?:'s)?(?: (?:level|energy|temporal|time|has a|with a))* "
+        r"(?:variance|variability)(?: over time)?"
         rf"|(?:temporal )?variance(?: over time)? (?:of|in) (?:the )?{_BAND}(?:'s)?(?: level)?"
-        rf"|(?:{_BAND}|above 4 ?khz,? the band)(?: level)? has a variance",
+        r"|above 4 ?khz,? the band(?: level)? has a variance|variance(?=[^,;]*\d ?db2)",
     ),
     (
         "high_band_floor",
-        rf"(?:{_BAND}|{_HIGH})(?:'s)?(?: noise)? floor"
+        rf"(?:{_BAND}|{_HIGH})(?:'s)?(?: noise| level)? floor"
         rf"|(?:noise )?floor(?: level)? (?:of|in|for) (?:the )?{_BAND}"
-        r"|(?:noise )?floor above 4 ?khz|(?<=\w )floor(?= of -)",
+        r"|(?:noise )?floor above 4 ?khz|(?<=\w )(?<!noise )floor(?! (?:of|for"
+        r"|in) (?!that band)[a-z])",
     ),
     (
         "high_freq_ratio",
-        rf"{_HIGH}(?: to total)?(?: (?:energy|magnitude|spectral|power|content))* {_SHARE}"
-        rf"|high to total frequency(?: energy)? ratio|hfe?r"
+        rf"(?:{_HIGH}|{_BAND})(?:(?: to |/)total)?(?: (?:energy|magnitude|spectral|power|content))*"
+        rf" {_SHARE}"
+        r"|high to total frequency(?: energy)? ratio|hfe?r"
         rf"|{_SHARE} of {_HIGH}(?: (?:energy|magnitude|content))?(?: to total(?: \w+)?)?"
-        rf"|(?:{_SHARE} of (?:the )?)?(?:spectral )?(?:energy|magnitude)(?: \w+)? (?:in|at) (?:the )?{_HIGH}"
-        r"(?! band)"
-        r"|(?:spectral )?(?:energy|magnitude|spectrum)(?: \w+){0,3}? (?:above|over|beyond) "
-        r"2(?: ?khz|,?000 ?hz)"
-        r"|(?:frequencies|content|components|bins|band) (?:from|above|over|at(?: or above)?) "
-        r"2(?: ?khz|,?000 ?hz)(?: up(?:wards?)?| and (?:above|up))?"
-        rf"|{_HIGH} (?:energy|content)",
+        rf"|(?:{_SHARE} of (?:the )?)?{_ENERGY}(?: \w+)? (?:in|at|by) (?:the )?{_HIGH}(?! band)"
+        rf"|(?:{_ENERGY}|frequencies|content|components|bins|band)(?: \w+){{0,3}}? {_FROM_2_KHZ}"
+        rf"|(?:found|lies|sits|falls) {_FROM_2_KHZ}|{_HIGH} (?:energy|content)",
+    ),
+    (
+        "silence_ratio",
+        r"(?<=of )(?:the )?frames (?:\w+ ){1,2}(?:below|under|quieter than) -30 ?db(?:fs)?",
     ),
     (
         "f0_jump_rate",
         rf"(?:{_SHARE} of (?:\w+ )?)?(?:{_PITCH} )?jump (?:rate|ratio|frequency|fraction|share)"
         rf"(?: (?:for|of|in) (?:the )?{_PITCH})?"
-        rf"|{_SHARE} of (?:\w+ )?{_PITCH} (?:jumps|discontinuities)"
+        rf"|{_SHARE} of (?:\w+ )?{_PITCH} (?:jumps|discontinuities|changes|steps|leaps)"
         rf"|{_PITCH} discontinuity rate"
-        r"|(?:consecutive|adjacent|successive|neighbou?ring) (?:voiced )?(?:frames?|pairs)[\w, ]*? "
-        r"(?:more than|over|exceeding|above) 3 ?hz"
-        rf"|{_PITCH} (?:jumps|steps|changes)[\w ]*? (?:more than|over|exceeding|above) 3 ?hz"
-        r"(?: (?:in|on|for)(?= [^,;]*voiced))?",
+        r"|(?:consecutive|adjacent|successive|neighbou?ring) (?:voiced )?(?:frames?|pairs)"
+        rf"[\w, ]*? {_OVER_3_HZ}|{_PITCH} (?:jumps|steps|changes)[\w ]*? {_OVER_3_HZ}"
+        r"|(?:(?:consecutive|adjacent|successive) )?voiced (?:frame )?(?:pairs|transitions)",
     ),
+)
+
+NAMES: tuple[tuple[str, str], ...] = (
     (
         "voiced_ratio",
         rf"voic(?:ed|ing)(?: (?:frames?|speech|time))? {_SHARE}"
@@ -85,8 +98,15 @@ NAMES: tuple[tuple[str, str], ...] = (
         rf"(?:silen(?:ce|t)|pause)(?: (?:frames?|time))? {_SHARE}"
         rf"|{_SHARE} of (?:silent \w+|silence(?: frames)?|(?:the )?frames (?:that are )?silent)",
     ),
-    ("zcr_mean", rf"(?:{_SHARE} of )?zero ?cross(?:ings?)?(?: rates?)?(?: \(zcr\))?|zcr"),
-    ("flatness_mean", r"(?:spectral )?flatness(?: measure)?|wiener entropy|sfm"),
+    (
+        "zcr_mean",
+        rf"(?:{_SHARE} of )?zero ?cross(?:ings?)?(?: rates?)?(?: \(zcr\))?|zcr|crosses (?:zero|0)"
+        r"|sign change rate",
+    ),
+    (
+        "flatness_mean",
+        r"(?:spectral )?flatness(?: measure)?|wiener entropy|sfm|spectrum(?= is (?:\w+ )?flatter)",
+    ),
     ("bandwidth_mean", r"(?:spectral )?(?:band ?width|bw)|spectral (?:spread|width)"),
 )
 
@@ -94,7 +114,9 @@ NAMES: tuple[tuple[str, str], ...] = (
 TRACKS: tuple[tuple[str, str, str], ...] = (
     (
         rf"(?:85{_PERCENT} )?{_ROLLOFF}(?: \(85 ?%\)| at 85 ?%)?"
-        rf"|85{_PERCENT} of (?:the|its) [\w ]*?(?:below|under)",
+        rf"|85{_PERCENT} of (?:the|its) [\w ]*?(?:below|under)"
+        rf"|frequency (?:below|under) which 85{_PERCENT} of (?:the|its) (?:\w+ )?\w+ (?:lies"
+        r"|falls)",
         "rolloff_mean",
         "rolloff_std",
     ),
@@ -104,7 +126,11 @@ TRACKS: tuple[tuple[str, str, str], ...] = (
         "centroid_mean",
         "centroid_std",
     ),
-    (rf"{_PITCH}(?: \((?:f0|pitch)\))?|pitched", "f0_mean", "f0_std"),
+    (
+        rf"{_PITCH}(?: \((?:f0|pitch)\))?|pitched|speaks(?= at \D{0, 14}[\d.]+ ?hz)",
+        "f0_mean",
+        "f0_std",
+    ),
     (
         r"(?:(?:frame|signal) )?(?:rms|root mean square)(?: \(rms\))?"
         r"(?: (?:energy|level|amplitude|value))?"
@@ -114,14 +140,18 @@ TRACKS: tuple[tuple[str, str, str], ...] = (
     ),
 )
 
+# Alone, these name the mean level only in a plain statement such as "the energy is low".
+EVERYDAY = r"energy|amplitude|loudness"
+
 # Things that a feature counts. They claim it only with a share, or with "more", "few" and the like.
 COUNTED: tuple[tuple[str, str], ...] = (
-    ("f0_jump_rate", rf"{_PITCH} (?:jumps?|discontinuities)"),
+    ("f0_jump_rate", rf"{_PITCH} (?:jumps?|discontinuities|leaps)|(?<=it )jumps"),
+    ("high_band_variance", rf"{_BAND}(?:'s)?(?: energy| level)?(?= (?:varies|fluctuates))"),
     ("voiced_ratio", r"voiced(?: frames| speech)?|voicing"),
-    ("silence_ratio", r"silence|silent(?: frames)?"),
+    ("silence_ratio", r"silences?|silent(?: frames)?|pauses(?= (?:fill|make|take|account|occupy))"),
 )
 
 MFCC = (
-    r"(?:mfccs?|mel(?: frequency| scale)? cepstral coefficients?(?: \(mfccs?\))?"
-    r"|cepstral coefficients?)"
+    r"(?:mfccs?|mel(?: frequency| scale)? cepstr(?:al|um) coefficients?(?: \(mfccs?\))?"
+    r"|cepstral coefficients?|mel (?:frequency coefficients?|cepstrum))"
 )

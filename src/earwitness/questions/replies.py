@@ -5,9 +5,9 @@ import re
 from earwitness.questions.question import Question
 
 _REFUSAL = re.compile(
-    r"\b(?:i|we)(?:'m| am|'re| are)? (?:\w+ )?(?:cannot|can't|can not|won't|will not|unable|not able)"
-    r"(?: to)? (?:\w+ )?(?:help|assist|answer|analy[sz]e|listen|hear|process|determine|provide|do"
-    r"|comply|identify|access|tell)"
+    r"\b(?:i|we)(?:'m| am|'re| are)? (?:\w+ )?(?:cannot|can't|can not|won't|will not|unable"
+    r"|not able)(?: to)? (?:\w+ )?(?:help|assist|answer|analy[sz]e|listen|hear|process|determine"
+    r"|provide|do|comply|identify|access|tell)"
     r"|\bi (?:must|have to) (?:decline|refuse)|\bi (?:decline|refuse)|\bas an ai\b"
     r"|\bi (?:do not|don't) have the (?:ability|capability)",
     re.IGNORECASE,
@@ -44,7 +44,7 @@ def parse_choice(reply: str, question: Question) -> int | None:
     """
     text = re.sub(r"[*_`$]|\\boxed|\\text|</?answer>", "", without_thinking(reply)).strip()
     letter = f"[{''.join(question.letters)}]"
-    # "A" is also an article, and in lower case every letter is one only if it stands quite alone.
+    # "A" is also an article, and a small letter counts only where it stands quite alone.
     named = (
         rf"((?<![\w'])(?:(?!A (?!is\b|or\b|and\b|because\b|as\b|since\b|seems\b)\w){letter}(?![\w'])"
         rf"|(?i:{letter})(?=[)\]}}\"]|[.:]?\s*$)))"

@@ -48,7 +48,8 @@ def validation_table(report: Validation) -> Table:
         ]
         for name, one in report.checks.items()
     ]
-    title = f"{'Valid' if report.valid else 'Not valid'}: {report.clips:,} clips, {report.questions:,} questions"
+    verdict = "Valid" if report.valid else "Not valid"
+    title = f"{verdict}: {report.clips:,} clips, {report.questions:,} questions"
     examples = [f"{name}: {text}" for name, one in report.checks.items() for text in one.examples]
     return Table(title, ["check", "result"], rows, examples, text_columns=2)
 

@@ -16,8 +16,8 @@ _LETTERS: dict[Task, str] = {"T1": "AB", "T2": "ABCD", "T3": "ABCD", "T4": ""}
 
 _BODY = """# SEAR
 
-Questions about the acoustic evidence in real and spoofed speech, in the layout of the SEAR benchmark
-(arXiv 2609.39847). {origin}
+Questions about the acoustic evidence in real and spoofed speech, in the layout of the SEAR
+benchmark (arXiv 2609.39847). {origin}
 
 | config | asks for |
 | --- | --- |

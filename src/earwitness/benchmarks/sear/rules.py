@@ -53,9 +53,10 @@ def findings(values: Values, rules: Iterable[Rule], *, attack: str | None) -> li
     """The rules that a clip triggers, the strongest first, and one for each feature."""
     triggered = []
     for rule in rules:
-        if rule.attack in (None, attack) and (value := values[rule.feature]) is not None:
-            if direction := rule.direction(value):
-                triggered.append((rule.strength(value), Finding(rule.feature, value, direction)))
+        if rule.attack not in (None, attack) or (value := values.get(rule.feature)) is None:
+            continue
+        if direction := rule.direction(value):
+            triggered.append((rule.strength(value), Finding(rule.feature, value, direction)))
     strongest: dict[str, Finding] = {}
     for _, finding in sorted(triggered, key=lambda pair: -pair[0]):
         strongest.setdefault(finding.feature, finding)

@@ -34,7 +34,8 @@ class Target:
 
 
 def read_targets(benchmark: Benchmark, partition: str) -> list[Target]:
-    task = next((task for task in TASKS if benchmark.path(task, partition).is_file()), "T1")
+    present = (task for task in TASKS if benchmark.path(task, partition).is_file())
+    task = next(present, TASKS[0])
     targets: dict[str, Target] = {}
     for row in benchmark.rows(task, partition):
         if row.file_id in targets:

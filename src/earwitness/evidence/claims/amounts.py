@@ -10,7 +10,7 @@ _NUMBER = (
     r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?|[1-9] \d{3}(?:\.\d+)?(?= ?hz)"
     r"|\d+,(?:\d\d?|\d{4})(?![\d.,]\d|\d)|0,\d+|\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d\d?\b)?"
 )
-_UNITS = {
+_UNITS: dict[str, tuple[str, int | Decimal]] = {
     "hz": ("Hz", 1),
     "hertz": ("Hz", 1),
     "khz": ("Hz", 1000),
@@ -25,15 +25,18 @@ _UNITS = {
 }
 _UNIT = "(?:" + "|".join(re.escape(unit) + r"\b" * (unit != "%") for unit in _UNITS) + ")"
 _ABOUT = (
-    r"(?:(?:about|around|roughly|approximately|approx\.?|near|nearly|almost|close to|circa|ca\.|some"
-    r"|(?:on|in) the (?:order|region|vicinity) of) |[~≈] ?)"
+    r"(?:(?:about|around|roughly|approximately|approx\.?|near|nearly|almost|close to|circa|ca\."
+    r"|some|(?:on|in) the (?:order|region|vicinity) of) |[~≈] ?)"
 )
 _AT_LEAST = (
-    r"at least|(?:more|greater|higher|larger|wider|bigger) than|above|over|beyond|past|upwards? of"
-    r"|in excess of|exceed(?:s|ed|ing)?|tops|surpass(?:es)?|north of|a minimum of|>=?|≥"
+    r"at least|(?:more|greater|higher|larger|wider|bigger|louder|better|stronger) than"
+    r"|above|over|beyond|past|upwards? of"
+    r"|in excess of|exceed(?:s|ed|ing)?|reach(?:es)?(?<=not reach)|tops|surpass(?:es)?"
+    r"|north of|a minimum of|>=?|≥"
 )
 _AT_MOST = (
-    r"at most|(?:less|lower|smaller|fewer|narrower) than|below|under|beneath|up to(?! an?\b)"
+    r"at most|(?:less|lower|smaller|fewer|narrower|quieter|weaker|deeper) than"
+    r"|below|under|beneath|up to(?! an?\b)"
     r"|short of|south of|a maximum of|<=?|≤"
 )
 _FRACTIONS = {
@@ -48,12 +51,18 @@ _FRACTIONS = {
     "a tenth": 0.1,
     "one tenth": 0.1,
     "one fifth": 0.2,
+    "two fifths": 0.4,
+    "three fifths": 0.6,
+    "four fifths": 0.8,
+    "nine tenths": 0.9,
 }
 
 AMOUNT = re.compile(
-    rf"(?<![\w.])(?:(?:(?P<least>{_AT_LEAST})|(?P<most>{_AT_MOST})) ?)?(?P<about>{_ABOUT})?"
+    rf"(?<![\w.])(?:(?:(?P<least>{_AT_LEAST})|(?P<most>{_AT_MOST})) ?(?:the )?)?"
+    rf"(?P<about>{_ABOUT})?"
     rf"(?:(?P<between>between |\[){_ABOUT}?)?"
-    rf"(?:(?P<fraction>{'|'.join(_FRACTIONS)})(?= of\b| the\b| (?:are |is )?(?:voiced|silen))"
+    rf"(?:(?P<fraction>{'|'.join(_FRACTIONS)})(?= of\b| the\b|[.,;]|$| (?:are |is )?(?:voiced"
+    r"|silen))"
     rf"|(?P<first>{_NUMBER})(?: ?(?P<first_unit>{_UNIT}))?"
     rf"(?:(?(between)(?: and |, ?)|(?: to | ?– ?))(?P<second>{_NUMBER})(?: ?(?P<unit>{_UNIT}))?)?"
     rf"(?: ?(?:±|\+/-) ?(?P<error>{_NUMBER})(?: ?(?P<error_unit>{_UNIT}))?)?"
@@ -93,6 +102,14 @@ class Amount:
         bounds = self.bounds and (amplitude(self.bounds[0]), amplitude(self.bounds[1]))
         step = (value or 0) * ((amplitude(self.step) or 1) - 1)
         return replace(self, value=value, bounds=bounds, step=step, unit="")
+
+    def as_percentage(self, feature: Feature) -> "Amount":
+        """A share over 1 in a sentence about percentages is one of them."""
+        numbers = (self.value, *(self.bounds or (None, None)))
+        if feature.bounds != (0, 1) or all(number is None or number <= 1 for number in numbers):
+            return self
+        value, low, high = (None if number is None else number / 100 for number in numbers)
+        return replace(self, value=value, bounds=self.bounds and (low, high), step=self.step / 100)
 
     def denied(self) -> "Amount | None":
         """What denying a one-sided bound says: "not above x" is "at most x"."""

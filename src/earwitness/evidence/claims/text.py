@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 _SENTENCE_END = re.compile(
     r"(?<![Aa]pprox\.)(?<!\b[Rr]ef\.)(?<!\b[Nn]o\.)(?<!\b[Ss]td\.)(?<!\b[Dd]ev\.)(?<!\b[Aa]vg\.)"
-    r"(?<!\bvs\.)(?<!\bca\.)(?<!\b[Ss]t\.)(?<!coef\.)(?<!coeff\.)(?<!\bi\.e\.)(?<!\be\.g\.)"
+    r"(?<!\bvs\.)(?<!s\.d\.)(?<!\bca\.)(?<!\b[Ss]t\.)(?<!coef\.)(?<!coeff\.)(?<!\bi\.e\.)(?<!\be\.g\.)"
     r"(?<=[.!?])\s+(?!(?:It|Its|Th(?:is|at) (?:is|was|value|figure))\b)|\n"
 )
-_LIST_MARK = re.compile(r"^\W*?(?:[-*•+]|\(?(?:\d{1,2}|[A-Ha-h])[.)])(?:\s+|$)")
+_LIST_MARK = re.compile(r"^\W*?(?:[-*•+]|#+ [\d.]+|\(?(?:\d{1,2}|[A-Ha-h])[.)])(?:\s+|$)")
 _SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -18,7 +18,7 @@ _SPELLINGS = [
         (r"</?[a-z_]+>|\*+|[`\"“”$]|\\(?=%)", " "),
         (r"\bdb ?\^?2\b|\bdb squared", "db2"),
         (
-            r"(?<=[a-z])_(?=\w)|(?<=\d)_(?=[a-z])|(?<=[a-z0-9%])-(?=[a-z])|(?<=[a-z])(?<!\de)-(?=\d)",
+            r"(?<=[a-zσ])_(?=\w)|(?<=\d)_(?=[a-z])|(?<=[a-z0-9%])-(?=[a-z])|(?<=[a-z])(?<!\de)-(?=\d)",
             " ",
         ),
         (r"(?:(?<=^)|(?<=[\s(=:]))–(?=\d)(?<!\d –)", "-"),
@@ -28,8 +28,22 @@ _SPELLINGS = [
         (r"\bninety five (?=per)", "95 "),
         (r"\beighty five (?=per)", "85 "),
         (r"\bzero\b(?! ?(?:cross|padd))", "0"),
-        (r"\b(std|sd|cv|mean) ?\(([a-z0-9 ]*[a-z][a-z0-9 ]*)\)(?= ?[=:≈]| is)", r"\1 of \2"),
+        (r"\b(std|sd|cv|σ|mean) ?\(([a-z0-9 ]*[a-z][a-z0-9 ]*)\)(?= ?[=:≈]| is)", r"\1 of \2"),
+        (r"\bs\.d\.", "sd"),
+        (r"\bfirst two (?=mfccs)", "first and second "),
+        (r"\bfirst three (?=mfccs)", "first, second and third "),
+        (r"([\d.]+) ?db (?:below|under) full scale", r"-\1 dbfs"),
+        (r"\b(?:fails? to reach|(?:is )?not as (?:high|much|large) as)\b", "is below"),
+        (r"(-?[\d.]+) ?[<≤]=? ?([a-z][\w ]*?) ?[<≤]=? ?(?=-?[\d.])", r"\2 is between \1 and "),
+        (r"\b85 ?% and 95 ?% roll ?offs", "85% rolloff and the 95% rolloff"),
+        (r"\b(?:at )?2 ?khz (?:or|and) (?:higher|above|up)\b", "above 2 khz"),
         (r"\bin that order\b", "respectively"),
+        (r"\bbracketed by\b|\bbounded by\b", "between"),
+        (
+            r"\b(?:more than|greater than|above|over|at least) (-?\d[\d.,]*(?: ?k?hz| ?%| ?db)?),? "
+            r"(?:but|and|yet) (?:less than|lower than|below|under|at most|no more than) (?=-?\d)",
+            r"between \1 and ",
+        ),
         (r"n't\b|(?<=\bcan)not\b", " not"),
         (r"\s+", " "),
     )

@@ -83,10 +83,11 @@ _MFCC = (
     rf"(?:coefficient of the )?{names.MFCC}(?: coefficient)?"
     rf"|(?:mfccs|(?:mfcc|cepstral) coefficients) {_INDEX}(?:{_AND}{_INDEX})+"
     rf"|{names.MFCC}(?: {_COEFFICIENT})* ?[#\[(]?{_INDEX}(?:(?<=\[\d)]|(?<=\[\d\d)])?"
-    rf"|coefficient {_INDEX} of the {names.MFCC}"
+    rf"|coefficients? {_INDEX}(?:{_AND}{_INDEX})* of the {names.MFCC}"
 )
 _ANOTHER_MFCC = (
-    rf"(?<=the ){_NTH}(?: (?:coefficient|one)|(?= (?:is|was|has|at|[a-z]+s|-?\d)\b| ?[(,]))"
+    rf"(?<=the ){_NTH}(?: (?:coefficient|one)|(?= (?:is|was|has|at|to|between|about|near|above"
+    r"|below|high|low|[a-z]+s|-?\d+)\b| ?[(,.]|$))"
     rf"|coefficient {_INDEX}"
 )
 
@@ -135,9 +136,9 @@ def _rules() -> list[tuple[re.Pattern[str], _Reader]]:
 
 
 def _name_rules() -> Iterator[tuple[str, _Reader]]:
-    yield from ((pattern, _named(feature)) for feature, pattern in names.NAMES[:6])
+    yield from ((pattern, _named(feature)) for feature, pattern in names.COMPOUND_NAMES)
     yield words.NOISE, _plain("noise")
-    yield from ((pattern, _named(feature)) for feature, pattern in names.NAMES[6:])
+    yield from ((pattern, _named(feature)) for feature, pattern in names.NAMES)
     yield rf"{names.SPREAD} (?:of|in) (?:the )?(?:{_MFCC})", _plain("feature")
     yield _MFCC, _mfccs
     yield r"c ?(?<=c)1?\d", _cepstral_index
@@ -145,27 +146,32 @@ def _name_rules() -> Iterator[tuple[str, _Reader]]:
     yield from ((pattern, _named(feature, counted=True)) for feature, pattern in names.COUNTED)
     yield words.OTHER_QUANTITIES, _plain("feature")
     any_track = "|".join(track for track, _, _ in names.TRACKS)
+    two_tracks = rf"(?:{any_track}) and (?:the )?(?:{any_track})"
     yield (
         rf"{names.MEAN} and (?:the )?{names.SPREAD} (?:of|for) (?:the )?(?:{any_track})"
         rf"|(?:{any_track})(?:'s)? {names.MEAN} and {names.SPREAD}",
         _mean_and_spread,
     )
     yield (
-        rf"(?:{any_track}) and (?:the )?(?:{any_track}) (?:standard deviations|sds|spreads|variabilities)"
-        rf"|{names.SPREAD} (?:of|in|for) (?:both )?(?:the )?(?:{any_track}) and (?:the )?(?:{any_track})"
-        rf"(?= are| were| respectively|\W*$)"
+        rf"{two_tracks} (?:standard deviations|sds|spreads|variabilities)"
+        rf"|{names.SPREAD} (?:of|in|for) (?:both )?(?:the )?{two_tracks}(?= are| were|\W*$)"
         rf"|{names.SPREAD}(?=(?: \w+){{1,3}} in (?:both )?(?:the )?(?:{any_track}))",
         _spreads,
     )
     for track, mean, spread in names.TRACKS:
         between = r"(?: over time| across \w+)? (?:of|in|for) (?:the |its |this )?(?:\w+'s )?"
         yield (
-            rf"{names.SPREAD}{between}(?:{track})|(?:std|sd|cv) (?:{track})"
-            rf"|(?:{track})(?:'s| contour)? \(?{names.SPREAD}(?: \((?:sd|std|cv)\))?",
+            rf"{names.SPREAD}{between}(?:{track})|(?:std|sd|cv|σ) (?:{track})"
+            rf"|(?:{track})(?: contour| envelope| track)?(?:'s)? \(?{names.SPREAD}(?: \((?:sd|std"
+            r"|cv)\))?",
             _named(spread),
         )
-        yield rf"(?:{track})(?: \w+ly| does not)?(?= {words.VARIES})", _varying(spread)
-        yield track, _named(mean)
+        yield (
+            rf"(?:(?<=steady )|(?<=stable )|(?<=erratic )|(?<=uniform ))(?:{track})",
+            _varying(spread),
+        )
+        yield rf"(?:{track})(?: does not| contour| envelope)?(?= {words.VARIES})", _varying(spread)
+        yield track, _mean_of(mean)
     yield rf"{names.SPREAD}(?<!\d σ)", _plain("spread")
 
 
@@ -175,15 +181,19 @@ def _word_rules() -> Iterator[tuple[str | re.Pattern[str], _Reader]]:
     yield words.ABNORMAL, _plain("abnormal")
     yield AMOUNT, _amount
     yield rf"(?!typical of|(?:normal|typical|ordinary) for){words.REAL_SPEECH}", _plain("noise")
-    for level, pattern, counted in words.DIRECTIONS:
-        yield pattern, _direction(level, counted=counted)
+    for counted in (False, True):
+        for level, pattern, is_counted in words.DIRECTIONS:
+            if is_counted == counted:
+                yield pattern, _direction(level, counted=counted)
+        if not counted:  # "hardly high" denies, and "hardly varies" does not
+            yield words.DENIAL, _plain("denial")
     yield words.ECHO, _plain("echo")
-    yield words.DENIAL, _plain("denial")
     yield words.THIS_ONE, _plain("this")
     yield rf"(?:its|a|the) {names.MEAN}(?= (?:is|of|value|\0))", _plain("mean")
     yield "respectively", _plain("respectively")
     yield (
-        "are|were|both|all|each|either|look|seem|appear|fall|lie|sit|remain|come|measure",
+        "are|were|both|all|each|either|look|seem|appear|fall|lie|sit|remain|come|measure"
+        "|exceed|match|have|show",
         _plain("plural"),
     )
     yield r"is|was|has|averages|measures|looks|seems|sits|lies|comes|came|shows", _plain("verb")
@@ -198,6 +208,22 @@ def _plain(kind: Kind) -> _Reader:
 
 def _named(feature: str, *, counted: bool = False) -> _Reader:
     return lambda match, _: Token("feature", *match.span(), (feature,), counted)
+
+
+def _mean_of(feature: str) -> _Reader:
+    def read(match: re.Match[str], text: str) -> Token | None:
+        before, after = text[: match.start()], text[match.end() :]
+        if re.fullmatch(names.EVERYDAY, match[0]) and not (
+            re.search(rf"\b(?:{names.MEAN}|overall|low|high|elevated|reduced) $", before)
+            or (
+                re.search(r"(?:^|\W |(?<!of) the |^the )$", before)
+                and re.match(r" (?:is|was)|:", after)
+            )
+        ):
+            return None
+        return Token("feature", *match.span(), (feature,))
+
+    return read
 
 
 def _varying(feature: str) -> _Reader:
@@ -247,6 +273,9 @@ def _direction(level: Level, *, counted: bool = False) -> _Reader:
         before, after = text[: match.start()], text[match.end() :]
         if level == "normal" and _introduces_reference(before + match[0], after):
             return None
+        is_one_word = " " not in match[0] and match[0] not in ("more", "less", "much")
+        if is_one_word and not re.match(words.AFTER_DIRECTION, match.string[match.end() :]):
+            return None
         emphatic = bool(_pattern(words.EMPHASIS, bounded=False).search(before[-20:]))
         return Token("direction", *match.span(), counted=counted, level=level, emphatic=emphatic)
 
@@ -270,6 +299,7 @@ def _amount(match: re.Match[str], text: str) -> Token:
     if (
         _is_reference(before)
         or _pattern(words.NOT_A_VALUE, bounded=False).match(match.string[match.end() :])
+        or after.startswith((" higher than", " lower than", " above the", " below the"))
         or _pattern(words.IS_REFERENCE, bounded=False).match(after)
     ):
         return Token("noise", *match.span())

@@ -50,7 +50,7 @@ class Audit:
 def audit(
     benchmark: Benchmark, *, partitions: Sequence[str] = (), clips: int = MOST_CLIPS, seed: int = 0
 ) -> Audit:
-    """Partitions are pooled, and intervals clustered by clip. Beyond ``clips``, a sample is used."""
+    """Partitions are pooled, and intervals clustered by clip. Beyond ``clips``, it samples."""
     names, notes, results = benchmark.select(partitions), [], []
     targets = [target for name in names for target in read_targets(benchmark, name)]
     kept = stratified_indices([target.stratum for target in targets], size=clips, seed=seed)

@@ -32,7 +32,8 @@ class PaperRecipe:
     def cue_options(self, subject: Subject, random: Random) -> CueOptions:
         """Wrong options name other features, screened ones first, at values that they lack."""
         right = subject.findings[0] if subject.findings else None
-        count, wrong = 2 if right else 3, {}
+        count = 2 if right else 3
+        wrong: dict[str, Finding] = {}
         for pool in (self._screened[subject.partition], SEAR_FEATURES):
             for name in random.sample(pool, len(pool)):
                 value = subject.values[name]

@@ -28,9 +28,11 @@ def measure_partitions(
     groups = _named_groups(corpora)
     everything = [clip.path for _, clips in groups.values() for clip in clips]
     table = measure_clips(everything, jobs=jobs, progress=progress)
-    partitions, left_out, start = [], {}, 0
+    left_out: dict[str, str] = {}
+    partitions, start = [], 0
     for name, (corpus, clips) in groups.items():
-        own = table.take(range(start, start := start + len(clips)))
+        own = table.take(range(start, start + len(clips)))
+        start += len(clips)
         left_out |= {clip.file_id: why for clip, why in zip(clips, own.errors, strict=True) if why}
         kept = [row for row, error in enumerate(own.errors) if error is None]
         if kept:
@@ -50,8 +52,8 @@ def _named_groups(corpora: Sequence[Corpus]) -> dict[str, tuple[str, list[Clip]]
         for clip in corpus:
             if clip.label is None:
                 raise InputError(
-                    f"{corpus.name}: {clip.file_id} has no label; a benchmark needs a manifest with "
-                    "a label column, or real/ and fake/ folders"
+                    f"{corpus.name}: {clip.file_id} has no label; a benchmark needs a manifest "
+                    "with a label column, or real/ and fake/ folders"
                 )
             name = clip.partition or ("unassigned" if corpus.partitions else "eval")
             groups.setdefault((index, name), []).append(clip)

@@ -177,7 +177,7 @@ class Sitting:
     def _verdicts(self, context: str) -> list[Outcome]:
         if self.interview is not None:
             shown = f"{evidence_text(self.evidence.for_verdict)}\n\n" if self.evidence else ""
-            return self._ask_choices(("T1",), context + shown)
+            return self._ask_choices(["T1"], context + shown)
         score, threshold = (
             tool_only_score(self.values, self.baseline.reference),
             self.baseline.threshold,
@@ -192,12 +192,12 @@ class Sitting:
                 answer=self.label,
                 spoof_score=score,
             )
-            for task, pair in self._pairs(("T1",))
+            for task, pair in self._pairs(["T1"])
         ]
 
     def _rationales(self, context: str) -> Iterator[Outcome]:
         shown = f"{evidence_text(self.evidence.for_rationale)}\n\n" if self.evidence else ""
-        for task, pair in self._pairs(("T4",)):
+        for task, pair in self._pairs(["T4"]):
             outcome = Outcome(
                 qid=pair.qid, task=task, status="answered", answer=pair.reference_text
             )

@@ -49,8 +49,8 @@ def summarize(run: RunTally, seed: int) -> SearScores:
     method = {
         "model": run.header.details["model"],
         **{n: settings[n] for n in named},
-        **run.graders,
     }
+    method.update(run.graders.items())
     partitions = {
         name: _figures(list(clips.values()), decides(run), seed)
         for name, clips in run.partitions.items()
@@ -119,7 +119,7 @@ def _notes(run: RunTally, partitions: dict[str, dict[str, Any]]) -> Iterator[str
         yield "some replies were cut off; raise --max-tokens, or reduce --thinking"
     for task, (texts, count) in run.replies.items():
         if len(texts) == 1 and count >= _FEWEST_FOR_CONSTANT:
-            yield f"{task}: every clip got the same reply, {min(texts)[:60]!r}; does the model hear?"
+            yield f"{task}: every clip got the same reply, {min(texts)[:60]!r}; is it listening?"
     verdicts = {choice for clip in clips for choice in clip.choices}
     if len(verdicts) == 1 and None not in verdicts and len(clips) >= _FEWEST_FOR_CONSTANT:
         yield f"T1: every clip got the same answer, {verdicts.pop()}"

@@ -69,7 +69,8 @@ def tally(folder: Path) -> RunTally:
     graded = {grader: read_grades(folder, grader) for grader in GRADERS}
     grades = {grader: found for grader, (model, found) in graded.items() if model}
     partitions: dict[str, dict[str, ClipTally]] = {name: {} for name in header.details["clips"]}
-    reference, texts, n_replies = None, {}, Counter[str]()
+    reference, n_replies = None, Counter[str]()
+    texts: dict[str, set[str]] = {}
     said: dict[str, dict[str, str]] = {}
     for record in read_records(folder):
         if isinstance(record, ClipRecord):

@@ -31,7 +31,7 @@ Complaints: TypeAlias = Iterator[tuple[Check, str]]
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """``values``, ``findings`` and ``recipe`` are ``None`` where the benchmark does not give them."""
+    """``values``, ``findings`` and ``recipe`` are ``None`` where the benchmark has none."""
 
     partition: str
     rows: dict[Task, Row]

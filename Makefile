@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := build/demo
+
+.PHONY: demo test lint test-families
+
+demo: $(VENV)/.base
+	$(BIN)/earwitness analyze examples/clips/human/austen-0920.flac examples/clips/espeak/austen-0920.flac
+	rm -rf $(DEMO)
+	$(BIN)/earwitness sear build examples/clips -o $(DEMO)/sear --min-group 5
+	$(BIN)/earwitness sear validate $(DEMO)/sear
+	$(BIN)/earwitness sear run $(DEMO)/sear --audio examples/clips --agent tool-only -o $(DEMO)/run > /dev/null
+	$(BIN)/earwitness score $(DEMO)/run
+
+test: $(VENV)/.dev
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Six model families need torchvision or torchaudio, and so a torch that matches those.
+test-families:
+	$(PYTHON) -m venv build/families
+	build/families/bin/python -m pip install --quiet -e ".[families,openai,gemini]" pytest
+	build/families/bin/python -m pytest tests/alm/test_families.py
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "earwitness needs Python 3.11 or newer; try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python -m pip install --quiet -e ".[dev]"
+	touch $@
