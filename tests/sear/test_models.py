@@ -252,10 +252,11 @@ def test_a_spent_quota_or_a_wrong_key_stops_cleanly(cli, command, server, tmp_pa
     assert len(server.requests) == 24 - 5
 
 
-def test_a_server_that_fails_everything_stops_the_run(ask, server):
+@pytest.mark.parametrize("method", [{"tasks": ("T2",)}, {"tasks": ("T2", "T4"), "agent": "fixed"}])
+def test_a_server_that_fails_everything_stops_the_run(ask, server, method):
     server.script = lambda request: openai_error(400, "unsupported audio")
     with pytest.raises(BackendError, match=r"10 clips in a row failed.*unsupported audio"):
-        ask(tasks=("T2",), limit=None, concurrency=1)
+        ask(limit=None, concurrency=1, **method)
     assert len(server.requests) < 24
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from earwitness.evidence.claims import Claim, named_features, parse_claims, parse_value
 from earwitness.features import FEATURES, Values
@@ -27,6 +28,7 @@ def is_neutral(option: str) -> bool:
     return bool(_NEUTRAL.search(option)) and stated_finding(option) is None
 
 
+@lru_cache(maxsize=64)  # the neutral option recurs in every item
 def stated_finding(option: str) -> Claim | None:
     """The one feature and value that a T2 option states."""
     valued = [claim for claim in parse_claims(option) if claim.value is not None]

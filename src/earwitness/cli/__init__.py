@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that ``--help`` stays instant.
 """
 
+import io
 import logging
 import os
 import sys
@@ -14,6 +15,8 @@ from earwitness.cli.console import COULD_NOT_START, tell
 
 def main() -> None:
     """Run a command. An expected error is one line on standard error, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("earwitness")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

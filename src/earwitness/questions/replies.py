@@ -46,7 +46,7 @@ def parse_choice(reply: str, question: Question) -> int | None:
     letter = f"[{''.join(question.letters)}]"
     # "A" is also an article, and a small letter counts only where it stands quite alone.
     named = (
-        rf"((?<![\w'])(?:(?!A (?!is\b|or\b|and\b|because\b|as\b|since\b|seems\b)\w){letter}(?![\w'])"
+        rf"((?<![\w'])(?:(?!A (?!(?:is|or|and|because|as|since|seems)\b)\w){letter}(?![\w'])"
         rf"|(?i:{letter})(?=[)\]}}\"]|[.:]?\s*$)))"
     )
 

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,18 +61,25 @@ def run(
             records = (examiner.examine(item, threading.Event()) for item in work)
         else:
             records = interview_all(examiner.examine, work, model=model)
-        failures = 0
-        for count, record in enumerate(records, start=len(done) + 1):
-            log.append(record)
-            progress(count, len(setup.targets))
-            unanswered = record.values and all(one.status == "failed" for one in record.outcomes)
-            failures = failures + 1 if unanswered and record.outcomes else 0
-            if failures == _MOST_FAILURES_IN_A_ROW:
-                records.close()
-                raise BackendError(
-                    f"every request about {failures} clips in a row failed: "
-                    f"{record.outcomes[0].remarks[0]}"
-                )
+        # Closing ends the interviews under way while their log is still open.
+        with closing(records):
+            answered = _while_answering(records, is_bound=setup.method.measures)
+            for count, record in enumerate(answered, start=len(done) + 1):
+                log.append(record)
+                progress(count, len(setup.targets))
+
+
+def _while_answering(records: Iterator[ClipRecord], *, is_bound: bool) -> Iterator[ClipRecord]:
+    """Stop at a model that fails everything. A clip without audio is no fault of the model's."""
+    failures = 0
+    for record in records:
+        yield record
+        if record.values and record.outcomes:
+            asked = [one for one in record.outcomes if one.task in ("T1", "T4") or not is_bound]
+            failures = failures + 1 if asked and all(one.status == "failed" for one in asked) else 0
+        if failures == _MOST_FAILURES_IN_A_ROW:
+            cause = record.outcomes[0].remarks[0]
+            raise BackendError(f"every request about {failures} clips in a row failed: {cause}")
 
 
 @dataclass(slots=True)

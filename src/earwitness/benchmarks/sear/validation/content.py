@@ -1,6 +1,7 @@
 """Checks of what the questions and answers say, read as any solver would read them."""
 
 import re
+from functools import lru_cache
 
 from earwitness.agent.binding import asked_feature, is_neutral, matches, stated_finding
 from earwitness.benchmarks.sear.rows import QaPair
@@ -62,7 +63,12 @@ def _check_truth(case: Case, pair: QaPair, letter: str, claim: Claim) -> Complai
 
 
 def _shows(question: str, value: float, step: float) -> bool:
-    return any(abs(number - value) <= step / 2 for number, _ in stated_numbers(question))
+    return any(abs(number - value) <= step / 2 for number in _numbers_in(question))
+
+
+@lru_cache(maxsize=4096)
+def _numbers_in(question: str) -> tuple[float, ...]:
+    return tuple(number for number, _ in stated_numbers(question))
 
 
 def check_rationale(case: Case) -> Complaints:
