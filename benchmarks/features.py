@@ -6,17 +6,14 @@ The two take turns of a few clips, so that both meet the same load on the machin
 left out on both sides, and no measurement comes from the cache.
 """
 
-import os
-
-for _variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
-    os.environ[f"{_variable}_NUM_THREADS"] = "1"
-
 import argparse
+import os
 import time
 from pathlib import Path
 
 import librosa
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks import librosa_peer
 from earwitness.audio import load_audio
@@ -37,6 +34,7 @@ def main() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     measure(paths[0])
     librosa_peer.measure(librosa_peer.load(paths[0]))
+    threadpool_limits(1)
 
     ours, theirs, our_s, their_s = [], [], 0.0, 0.0
     for first in range(0, len(paths), TURN):

@@ -4,7 +4,7 @@ import pytest
 
 from earwitness.base.errors import MissingExtraError
 from earwitness.base.extras import require
-from earwitness.base.files import atomic_path
+from earwitness.base.files import atomic_path, encode_json
 from earwitness.base.sampling import stratified_indices
 
 
@@ -18,6 +18,10 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_json_is_strict_whatever_a_file_is_called():
+    assert encode_json({"path": "caf\udce9", "z": float("nan")}) == b'{"path":"caf?","z":null}'
 
 
 def test_a_missing_extra_names_its_install_command():

@@ -86,6 +86,7 @@ def test_the_short_cut_for_our_own_statements_reads_what_the_parser_reads():
         ("F0 is normal", 70, "contradicted"),
         ("F0 is low, at 130 Hz", 130, "contradicted"),
         ("F0 is high, at 170 Hz", 130, "contradicted"),
+        (f"F0 is {'9' * 400} Hz", 140, "contradicted"),
         ("F0 is 140 Hz", None, "unverifiable"),
         ("The ZCR is high", 130, "unverifiable"),
         ("The ZCR is high, at 0.9", 130, "contradicted"),
@@ -94,6 +95,12 @@ def test_the_short_cut_for_our_own_statements_reads_what_the_parser_reads():
 def test_a_claim_is_held_against_the_measurement(text, measured, status):
     [claim] = check_claims(parse_claims(text), {"f0_mean": measured, "zcr_mean": 0.1}, REFERENCE)
     assert claim.status == status
+
+
+def test_a_finding_supports_its_direction_and_the_reference_still_supports_its_own():
+    claims = parse_claims("F0 is low. F0 is high. F0 is not low.")
+    checked = check_claims(claims, {"f0_mean": 130}, REFERENCE, established={"f0_mean": "low"})
+    assert [claim.status for claim in checked] == ["supported", "supported", "contradicted"]
 
 
 def test_claims_come_with_their_sentence():

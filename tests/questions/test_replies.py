@@ -31,6 +31,9 @@ QUESTION = Question("Which?", ("120.5 Hz", "20.5 Hz", "Spoofed speech", "Bona fi
         ("The answer is not A.", None),
         ("I would not choose B.", None),
         ("B is wrong.", None),
+        ("A: too low\nB: too low\nC: matches", None),
+        ("Option A: 120.5 Hz is too high. Option B: 20.5 Hz matches.", None),
+        ("The answer is C. Some would pick B.", "C"),
         ("E", None),
         ("", None),
         ("A person is speaking.", None),
@@ -47,6 +50,12 @@ def test_a_choice_is_read_or_left_alone(reply, letter):
     assert (None if choice is None else "ABCD"[choice]) == letter
 
 
+def test_one_of_two_options_is_known_by_its_own_words():
+    verdict = Question("Which?", ("Bona fide speech", "Spoofed speech"))
+    replies = "Bona fide", "The speech is spoofed.", "Not spoofed", "Speech"
+    assert [parse_choice(reply, verdict) for reply in replies] == [0, 1, None, None]
+
+
 def test_refusals_in_prose_are_recognised():
     assert is_refusal("I’m sorry, but I can’t help with that.")
     assert is_refusal("I am unable to listen to audio.")
@@ -59,6 +68,8 @@ def test_refusals_in_prose_are_recognised():
         ("5", 5),
         ("**3**.", 3),
         ("On a 1-5 scale, my score is 2 out of 5", 2),
+        ("1. It names F0.\n2. Values match.", None),
+        ("Score: 4. A grade of 5 needs exact values.", None),
         ("7", None),
         ("3.5", None),
         ("2 features match", None),

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -20,7 +21,7 @@ from earwitness.benchmarks.sear.running import Method, Selection, prepare, run, 
 from earwitness.benchmarks.sear.scoring import compare, grade_by_judge, score
 from earwitness.corpora import read_corpus
 from earwitness.evidence.claims import parse_claims
-from tests.alm.server import Server, completion, openai_error
+from tests.alm.server import Server, completion, in_turn, openai_error
 from tests.sear.helpers import logged, rewrite, rows
 
 RIGHT = "The reply is fine."
@@ -444,3 +445,66 @@ def test_the_judge_is_blind_is_asked_once_and_is_never_guessed_for(cli, ask, ser
         pytest.raises(InputError, match="other settings"),
     ):
         grade_by_judge(tmp_path / "run", judge)
+
+
+def test_a_rerun_gets_past_clips_that_always_fail(ask, server):
+    refused = set()
+
+    def script(request):
+        if len(server.requests) > 22:
+            return openai_error(429, "spent", code="insufficient_quota")
+        if len(server.requests) % 2:
+            refused.add(request.wavs[0])
+        return again(request)
+
+    def again(request):
+        return openai_error(400, "too long") if request.wavs[0] in refused else completion("A")
+
+    server.script = script
+    with pytest.raises(BackendError, match="spent"):
+        ask(tasks=("T2",), limit=None, concurrency=1)
+    server.script = again
+    figures = ask(tasks=("T2",), limit=None, concurrency=1)
+    assert (figures["clips"], figures["t2"]["statuses"]["failed"]) == (24, 11)
+
+
+def test_refusing_a_rationale_gets_the_lowest_grade(ask, server, tmp_path):
+    server.script = in_turn(completion(RIGHT), completion("I cannot analyze audio."))
+    ask(tasks=("T4",), limit=4)
+    server.script = lambda request: completion("5")
+    with closing(load_model("openai/judge", base_url=server.url)) as judge:
+        grade_by_judge(tmp_path / "run", judge)
+    assert score(tmp_path / "run").partitions["eval"]["t4"]["ref_g"] == (5 + 3 * 1) / 4
+
+
+def test_a_key_that_is_no_option_is_refused(ask, copy):
+    rewrite(copy, "t1", lambda content: content[0]["qa_pairs"][0].update(answer="a"))
+    with pytest.raises(InputError, match="'a' is not one of the options"):
+        ask(benchmark=copy, limit=None)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_keeps_the_replies_on_their_way(command, server, tmp_path):
+    together, interrupted = threading.Barrier(3), threading.Event()
+
+    def script(request):
+        together.wait(timeout=60)
+        interrupted.wait(timeout=60)
+        return by_content(request)
+
+    server.script = script
+    arguments = map(str, [*command, "--concurrency", 2, "-o", tmp_path])
+    with subprocess.Popen(
+        [sys.executable, "-m", "earwitness", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        together.wait(timeout=60)
+        server.script = by_content
+        process.send_signal(signal.SIGINT)
+        assert "on their way" in process.stderr.readline()
+        interrupted.set()
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert len(logged(tmp_path, "exchange")) == len(server.requests) < 10

@@ -115,3 +115,35 @@ def test_a_run_that_makes_no_sense_does_not_start(answer, tmp_path, options, mes
 
 def test_the_wrong_audio_is_an_error(answer):
     assert "no audio was found for train" in answer(audio=EXAMPLES, status=2).stderr
+
+
+def test_corpora_with_the_same_file_names_are_kept_apart(cli, answer, tmp_path):
+    for name, fakes in (("one", "espeak"), ("two", "vocoder")):
+        shutil.copytree(EXAMPLES / "human", tmp_path / name / "real")
+        shutil.copytree(EXAMPLES / fakes, tmp_path / name / "fake")
+    cli(
+        "sear",
+        "build",
+        tmp_path / "one",
+        tmp_path / "two",
+        "-o",
+        tmp_path / "sear",
+        "--min-group",
+        5,
+    )
+    sources = {"benchmark": tmp_path / "sear", "audio": tmp_path / "one"}
+    both = json.loads(answer("--audio", tmp_path / "two", **sources).stdout)["partitions"]
+    assert [figures["t3"]["accuracy"] for figures in both.values()] == [1, 1]
+    assert "two_eval: the audio of 10 clips" in answer(name="mixed", **sources).stderr
+
+
+def test_swapped_evidence_resumes_to_the_same_scores(answer, corpus, tmp_path):
+    audio = shutil.copytree(corpus.parent, tmp_path / "audio")
+    options = "--evidence", "swapped", "--partition", "eval"
+    (audio / "secret_eval_A01_1.wav").rename(tmp_path / "aside.wav")
+    assert "cannot be read" not in answer(*options, audio=audio, status=1).stderr
+    (tmp_path / "aside.wav").rename(audio / "secret_eval_A01_1.wav")
+    resumed, whole = (
+        json.loads(answer(*options, audio=audio, name=name).stdout) for name in ("run", "whole")
+    )
+    assert resumed["partitions"] == whole["partitions"]

@@ -86,6 +86,19 @@ CORRUPTIONS = {
     "T2 direction": ("traceable", "t2", on_pair(lambda p: restate(p, flip))),
     "T2 neutral answer": ("traceable", "t2", on_pair(lambda p: set_answer(p, neutral_letter(p)))),
     "T2 true distractor": ("traceable", "t2", wrong_option(lambda p: flip(p["answer_text"]))),
+    "T3 direction": (
+        "traceable",
+        "t3",
+        on_pair(
+            lambda p: p.update(
+                question=re.sub(
+                    r"\b(low|high)\b(?!-)",
+                    lambda m: "low" if m[0] == "high" else "high",
+                    p["question"],
+                )
+            )
+        ),
+    ),
     "T3 value": ("traceable", "t3", on_pair(lambda p: restate(p, with_other_number))),
     "T3 answer": ("traceable", "t3", on_pair(lambda p: set_answer(p, wrong_letters(p)[0]))),
     "unmasked": (

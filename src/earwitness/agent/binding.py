@@ -41,6 +41,12 @@ def asked_feature(question: str) -> str | None:
     return next(iter(named)) if len(named) == 1 else None
 
 
+@lru_cache(maxsize=4096)
+def asked_direction(question: str) -> str | None:
+    """The direction that a T3 question gives its feature, if it gives one."""
+    return next((claim.direction for claim in parse_claims(question)), None)
+
+
 def matches(claim: Claim, values: Values) -> bool:
     """Whether a printed value is the measurement, to half a unit plus the parity tolerance."""
     measured = values.get(claim.feature)

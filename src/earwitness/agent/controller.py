@@ -1,9 +1,10 @@
 """ADAPTIVE: the model plans what to measure, and the controller keeps the plan within bounds."""
 
-import json
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+
+import msgspec
 
 from earwitness.agent.tools import (
     VERDICT_CUES,
@@ -72,8 +73,8 @@ def read_plan(reply: str, *, measured: Collection[str] = ()) -> Plan:
 def _last_plan(text: str) -> dict[str, object]:
     for candidate in reversed(re.findall(r"\{[^{}]*\}", text)):
         try:
-            document: dict[str, object] = json.loads(candidate)
-        except (ValueError, RecursionError):
+            document: dict[str, object] = msgspec.json.decode(candidate)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             continue
         if "groups" in document:
             return document

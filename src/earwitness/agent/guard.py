@@ -11,6 +11,11 @@ from earwitness.evidence.rationale import statement
 from earwitness.features import FEATURES
 
 _NOTHING_UNUSUAL = "No measured feature deviates from its usual range."
+_NEVER_MEASURED = (
+    r"jitter|shimmer|formants?(?![- ](?:band|to))|hnr|snr|\w+[- ]to[- ]noise ratio|group delay"
+    r"|phase|spectral (?:tilt|flux|slope|contrast|entropy)|(?:speaking|speech) rate"
+    r"|cepstral peak prominence|reverberation time"
+)
 _SYSTEMS = (
     r"A\d\d|wave ?(?:net|rnn|glow|grad)|tacotron ?2?|fast ?speech ?2?|hifi-?gan|mel-?gan|big-?vgan"
     r"|griffin.lim|world vocoder|straight vocoder|vits|vall-?e|xtts|style-?tts ?2?|eleven ?labs"
@@ -53,6 +58,8 @@ def _objections(
     for feature in sorted(named_features(words) | {claim.feature for claim in claims}):
         if feature not in values:
             yield f"the {FEATURES[feature].label} was not measured"
+    for name in re.findall(rf"(?i)\b(?:{_NEVER_MEASURED})\b", words):
+        yield f"{name.lower()} was not measured"
     known = [UNUSUAL_Z]
     for claim in check_claims(claims, values, reference):
         if claim.status == "contradicted":

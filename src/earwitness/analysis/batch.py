@@ -14,13 +14,13 @@ from earwitness.analysis.batch_worker import ClipScore, Worker, start_worker
 from earwitness.base.files import atomic_path
 from earwitness.corpora import Clip, Corpus
 from earwitness.detectors import Detector, DetectorSpec
+from earwitness.detectors.sharing import needs_the_device_alone
 from earwitness.evidence import Reference, load_reference
 from earwitness.measurements import FeatureTable, measure_clips
 from earwitness.runs import Progress, map_items, no_progress, open_run, process_pool, read_log
 
 KIND = "detect"
 
-_LARGE_PARAMETERS = 50_000_000
 _FEWEST_FOR_A_POOL = 32  # clips; starting the workers costs about as much as scoring these
 _SCORE_COLUMNS = (
     "file_id",
@@ -108,18 +108,13 @@ def _score(
     *,
     jobs: int | None,
 ) -> Iterator[ClipScore]:
-    if jobs is None and (len(to_do) < _FEWEST_FOR_A_POOL or _needs_the_device_alone(detector)):
+    if jobs is None and (len(to_do) < _FEWEST_FOR_A_POOL or needs_the_device_alone(detector)):
         jobs = 1
     items = ((None, (clips[i], table.take([i]))) for i in to_do)
     with process_pool(jobs) as pool:
         setup = partial(start_worker, spec, reference, jobs) if pool else partial(Worker, detector)
         for _, score in map_items(setup, items, executor=pool):
             yield score
-
-
-def _needs_the_device_alone(detector: Detector) -> bool:
-    is_large = getattr(detector, "n_parameters", 0) > _LARGE_PARAMETERS
-    return is_large or str(getattr(detector, "device", "cpu")) != "cpu"
 
 
 def _details(

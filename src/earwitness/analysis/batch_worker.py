@@ -1,7 +1,6 @@
 """What a worker of the ``detect`` run does with one clip."""
 
 import math
-import sys
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +12,7 @@ from earwitness.audio import load_audio
 from earwitness.base.errors import AudioError
 from earwitness.corpora import Clip
 from earwitness.detectors import Detection, Detector, DetectorSpec, Verdict
+from earwitness.detectors.sharing import take_share_of_threads
 from earwitness.evidence import Reference
 from earwitness.features import Measurement
 from earwitness.features.measurement import remember
@@ -99,6 +99,5 @@ class Worker:
 def start_worker(spec: DetectorSpec, reference: Reference | None, jobs: int | None) -> Worker:
     """Load the detector in one of ``jobs`` processes, with its share of torch's threads."""
     worker = Worker(spec.load(reference=reference))
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(max(torch.get_num_threads() // jobs, 1) if jobs else 1)
+    take_share_of_threads(jobs)
     return worker

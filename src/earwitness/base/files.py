@@ -1,6 +1,7 @@
 """Files that appear only when whole, and that name their format version."""
 
 import hashlib
+import json
 import os
 import secrets
 from collections.abc import Iterator
@@ -61,9 +62,18 @@ def write_bytes(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
+def encode_json(document: Any) -> bytes:
+    """Strict JSON. NaN and infinity become ``null``, and a stray byte of a file's name ``?``."""
+    try:
+        return msgspec.json.encode(document)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(document), ensure_ascii=False)
+        return msgspec.json.encode(json.loads(text.encode(errors="replace")))
+
+
 def write_json(path: Path, document: Any) -> None:
-    """Write strict, indented JSON atomically. NaN and infinity become ``null``."""
-    write_bytes(path, msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n")
+    """Write strict, indented JSON atomically."""
+    write_bytes(path, msgspec.json.format(encode_json(document), indent=2) + b"\n")
 
 
 def read_json(path: Path, kind: type[T], *, what: str, newest_version: int) -> T:

@@ -88,7 +88,7 @@ def analyze(
                 failed += 1
                 tell(f"error: {path}: {error}")
                 if as_json:
-                    show_json({"path": _printable(path), "error": str(error)})
+                    show_json({"path": path, "error": str(error)})
                 continue
             explanation = None
             if model is not None and result.spoof_score is not None:
@@ -102,15 +102,10 @@ def analyze(
                 failed += explanation.status == "failed"
             if shown and not as_json:
                 show("")
-            _show(replace(result, path=_printable(path)), explanation, as_json=as_json)
+            _show(replace(result, path=path), explanation, as_json=as_json)
             shown += 1
     if failed:
         raise typer.Exit(SOME_FAILED)
-
-
-def _printable(path: str) -> str:
-    """A file's name need not be valid text."""
-    return path.encode(errors="backslashreplace").decode()
 
 
 def _show(result: "Analysis", explanation: "Explanation | None", *, as_json: bool) -> None:

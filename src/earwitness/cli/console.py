@@ -22,9 +22,9 @@ def show(text: str) -> None:
 
 def show_json(document: Any) -> None:
     """Print a result as one line of strict JSON."""
-    import msgspec
+    from earwitness.base.files import encode_json
 
-    typer.echo(msgspec.json.encode(document))
+    typer.echo(encode_json(document))
 
 
 def show_tables(tables: Iterable["Table"]) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from earwitness.base.errors import InputError
 from earwitness.cli.console import SOME_FAILED, progress_bar, tell, tell_causes
 from earwitness.cli.inputs import open_corpus
 from earwitness.cli.options import CorpusArgument, Jobs, OutputFile, Partition, Phase, SpoofLabel
@@ -18,7 +19,6 @@ def features(
     jobs: Jobs = None,
 ) -> None:
     """Measure every clip of a corpus into a Parquet, CSV or JSONL table."""
-    from earwitness.base.errors import InputError
     from earwitness.measurements import check_table_name, measure_clips, write_table
 
     check_table_name(output)
@@ -55,6 +55,8 @@ def reference(
     """Fit the statistics of real speech, from a corpus's bona fide training clips."""
     from earwitness.analysis.references import reference_from_corpus
 
+    if output.suffix.lower() != ".json" or output.resolve() == source.resolve():
+        raise InputError(f"{output}: the name must end in .json, and differ from the manifest's")
     corpus = open_corpus(source, partition=partition, spoof_label=spoof_label)
     with progress_bar("Measuring") as progress:
         fitted = reference_from_corpus(

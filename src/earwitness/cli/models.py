@@ -55,6 +55,11 @@ def thinking_setting(text: str | None) -> int | str | None:
     return int(text) if text and text.lstrip("-").isdigit() else text
 
 
+def check_judge(judge: str | None, base_url: str | None, api_key_env: str | None) -> None:
+    if judge is None and (base_url or api_key_env):
+        raise InputError("--judge-base-url and --judge-api-key-env need --judge")
+
+
 def grade(
     run: Path,
     *,
@@ -65,8 +70,7 @@ def grade(
     bertscore_model: str | None,
 ) -> None:
     """Grade a SEAR run's rationales as the options ask, if they do."""
-    if judge is None and (base_url or api_key_env):
-        raise InputError("--judge-base-url and --judge-api-key-env need --judge")
+    check_judge(judge, base_url, api_key_env)
     if not (judge or bertscore or bertscore_model):
         return
     from earwitness.alm import load_model

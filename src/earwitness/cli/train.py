@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from earwitness.cli.console import SOME_FAILED, progress_bar, show, show_json, tell, tell_causes
+from earwitness.cli.detect import Device, Precision
 from earwitness.cli.inputs import open_corpus
 from earwitness.cli.options import AsJson, Jobs, OutputFolder, Seed, SpoofLabel
 
@@ -70,12 +71,8 @@ def train(
         float, _option(_AUGMENTATION, "EPSILON", "Attack half of each batch. Full scale is 1.")
     ] = 0.0,
     pgd_steps: Annotated[int, _option(_AUGMENTATION, "N", "Steps of that attack.")] = 5,
-    device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="cpu, cuda or mps. Default: the fastest.")
-    ] = None,
-    precision: Annotated[
-        str, typer.Option(metavar="NAME", help="float32, or mixed: bfloat16, float16 or auto.")
-    ] = "float32",
+    device: Device = None,
+    precision: Precision = "float32",
     seed: Seed = 0,
     spoof_label: SpoofLabel = None,
     jobs: Jobs = None,

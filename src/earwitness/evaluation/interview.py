@@ -1,6 +1,7 @@
 """The questions about one recording. Each reply is logged at once, and replayed on a rerun."""
 
 import hashlib
+import logging
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -15,6 +16,8 @@ from earwitness.runs import RunLog, map_items
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,8 +124,7 @@ def interview_all(
             ):
                 yield result
         except KeyboardInterrupt:
-            stop.set()
-            model.close()  # ends the waits between retries
+            logger.info("waiting for the replies that are on their way; Ctrl-C again drops them")
             raise
         finally:
             stop.set()

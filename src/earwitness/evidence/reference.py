@@ -120,7 +120,7 @@ def load_reference(choice: Reference | str | Path | None = None) -> Reference:
             "fit it again with `earwitness reference`"
         )
     if reference.reference_source.label != "bonafide":
-        raise InputError(f'{path} describes "{reference.reference_source.label}", not bonafide')
+        raise InputError(f"{path} describes {reference.reference_source.label!r}, not bonafide")
     known = {name: found for name, found in reference.statistics.items() if name in FEATURES}
     if not any(known[name].scale for name in SEAR_FEATURES if name in known):
         raise InputError(f"{path} has a spread for none of the 35 features")

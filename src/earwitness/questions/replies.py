@@ -12,9 +12,10 @@ _REFUSAL = re.compile(
     r"|\bi (?:do not|don't) have the (?:ability|capability)",
     re.IGNORECASE,
 )
-_ANNOUNCED = (
-    r"(?i:answer|(?:correct|right|best|my|final) (?:option|choice)|choice|choose|chose|pick|select"
-    r"|go with|say|verdict)(?i:\s+(?:is|would be|must be|should be|option|letter|therefore))*"
+_ANSWER = r"(?i:answer|verdict|(?:correct|right|best|my|final) (?:option|choice))"
+_PICK = r"(?i:choice|choose|chose|pick|select|go with|say)"
+_LEAD_IN = (
+    r"(?i:\s+(?:is|would be|must be|should be|option|letter|therefore))*"
     r"[\s:=\"'(\[{-]*(?i:option\s+)?"
 )
 _OTHERS = r"[)\]]?\s*(?:/|,|&|(?i:or|and))\s*(?i:option\s+)?\(?"
@@ -35,8 +36,8 @@ def is_refusal(reply: str) -> bool:
 def parse_choice(reply: str, question: Question) -> int | None:
     """The index of the option that the reply chose.
 
-    The last announced answer counts ("I pick C"). Failing that, a letter that opens the reply,
-    the text of one option, or the only letter that is named.
+    The last stated answer counts, or else the last pick ("I pick C"). Failing that, a letter that
+    opens the reply, the words of one option, or the only letter that is named.
 
     >>> question = Question("Which?", ("1 Hz", "2 Hz", "3 Hz", "4 Hz"))
     >>> [parse_choice(reply, question) for reply in ("**(b)**", "I pick C. A is low.", "B or C")]
@@ -59,13 +60,15 @@ def parse_choice(reply: str, question: Question) -> int | None:
         before, after = text[: match.start(1)], text[match.end(1) :]
         return not (_REJECTED.search(before[-40:]) or _FOUND_WRONG.match(after))
 
-    if announced := list(filter(stands, re.finditer(_ANNOUNCED + named, text))):
-        return single(announced[-1])
+    for words in (_ANSWER, _PICK):
+        if announced := list(filter(stands, re.finditer(words + _LEAD_IN + named, text))):
+            return single(announced[-1])
+    # A reply that goes through the options opens with the first, without choosing it.
     listed = set(re.findall(rf"(?m)(?:^|\s)\(?({letter})[.):]\s", text + " "))
     opening = re.match(
         rf"[\s\"'(\[{{]*(?i:option\s+)?((?i:{letter}))(?=[)\]}}.:,\"]|\s*$|\s*\n| - )", text
     )
-    if opening and stands(opening) and len(listed) < len(question.options):
+    if opening and stands(opening) and len(listed) <= 1:
         return single(opening)
     if (quoted := _quoted_option(text, question)) is not None:
         return quoted
@@ -87,6 +90,10 @@ def _quoted_option(text: str, question: Question) -> int | None:
         for index, option in enumerate(options)
         if re.search(rf"(?<![\w.,-]){re.escape(option)}(?!\w|[.,]\d)", plain)
     ]
+    if not found and len(options) == 2 and not any(map(str.isdigit, plain)):
+        said, (first, second) = set(re.findall(r"\w+", plain)), map(str.split, options)
+        own = set(first) - set(second), set(second) - set(first)
+        found = [index for index, words in enumerate(own) if words and words <= said]
     return found[0] if len(found) == 1 else None
 
 
@@ -107,7 +114,8 @@ def parse_grade(reply: str, *, highest: int = 5) -> int | None:
     )
     grade = rf"(?<![\w.-])([1-{highest}])(?:\.0)?(?!\w|[.,]\d| ?(?:or|to|-) ?\d)"
     if announced := re.findall(rf"(?i:grade|score|rating)(?: is| of)?[\s:=\"]*{grade}", text):
-        return int(announced[-1])
-    if opening := re.match(rf"\s*{grade}(?:[.:,]|\s*$|\s*\n| - )", text):
+        return int(announced[0]) if len(set(announced)) == 1 else None
+    is_list = re.search(r"(?m)^\s*2[.)] ", text) and re.match(r"\s*1[.)] ", text)
+    if not is_list and (opening := re.match(rf"\s*{grade}(?:[.:,]|\s*$|\s*\n| - )", text)):
         return int(opening[1])
     return None

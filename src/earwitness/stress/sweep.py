@@ -11,7 +11,7 @@ import msgspec
 
 from earwitness.base.errors import InputError
 from earwitness.corpora import Clip, Corpus
-from earwitness.detectors import Detector
+from earwitness.detectors.sharing import needs_the_device_alone
 from earwitness.runs import Progress, map_items, no_progress, open_run, process_pool
 from earwitness.stress.conditions import PGD, epsilon_of, expand
 from earwitness.stress.records import KIND, Subject, read_trials
@@ -19,8 +19,6 @@ from earwitness.stress.sampling import stratified
 from earwitness.stress.worker import Setup, Worker, audio_sha256, no_gradient, start_in_pool
 
 _log = logging.getLogger(__name__)
-
-_MOST_PARAMETERS_TO_COPY = 50_000_000
 
 
 def sweep(
@@ -64,7 +62,7 @@ def sweep(
         conditions=tuple(names),
     )
     settings, details = _settings(setup, worker, clips, names), msgspec.structs.asdict(subject)
-    if jobs is None and any(map(_is_heavy, (worker.detector, worker.followed))):
+    if jobs is None and any(map(needs_the_device_alone, (worker.detector, worker.followed))):
         jobs = 1
     with (
         open_run(folder, kind=KIND, settings=settings, details=details) as log,
@@ -77,7 +75,7 @@ def sweep(
             for name in names
             if (clip.file_id, name) not in done
         )
-        start = partial(start_in_pool, setup) if pool else lambda: worker
+        start = partial(start_in_pool, setup, jobs) if pool else lambda: worker
         trials = map_items(start, to_do, executor=pool)
         for count, (_, trial) in enumerate(trials, start=len(done) + 1):
             log.append(trial)
@@ -107,11 +105,6 @@ def _possible(choices: Sequence[str], worker: Worker) -> list[str]:
     if possible != names:
         _log.warning("note: PGD is left out, since %s", no_gradient(worker.detector.name))
     return possible
-
-
-def _is_heavy(detector: Detector | None) -> bool:
-    on_cpu = str(getattr(detector, "device", "cpu")) == "cpu"
-    return not on_cpu or getattr(detector, "n_parameters", 0) > _MOST_PARAMETERS_TO_COPY
 
 
 def _done(folder: Path, clips: Sequence[Clip]) -> set[tuple[str, str]]:

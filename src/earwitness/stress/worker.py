@@ -1,7 +1,6 @@
 """What a worker process does with one clip under one condition."""
 
 import math
-import sys
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from earwitness.base.errors import AudioError, InputError
 from earwitness.base.files import file_sha256
 from earwitness.corpora import Clip
 from earwitness.detectors import Detector, DetectorSpec, Differentiable
+from earwitness.detectors.sharing import take_share_of_threads
 from earwitness.evidence import Reference
 from earwitness.features import measure_audio
 from earwitness.stress.conditions import CLEAN, Sounds, change_of, epsilon_of, is_manipulation
@@ -115,11 +115,9 @@ class Worker:
         return attacked[0].numpy()
 
 
-def start_in_pool(setup: Setup) -> Worker:
-    """A worker that has one core, since the others have workers too."""
+def start_in_pool(setup: Setup, jobs: int | None) -> Worker:
     worker = Worker(setup)
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
+    take_share_of_threads(jobs)
     return worker
 
 

@@ -25,6 +25,16 @@ class Entry:
     row: Row
     questions: dict[Task, list[QaPair]]
 
+    def check_keys(self) -> None:
+        """Refuse a choice that no reply could get right."""
+        for task, pairs in self.questions.items():
+            for pair in pairs if task != "T4" else ():
+                if len(pair.choices) < 2 or pair.answer not in pair.choices:
+                    raise InputError(
+                        f"{pair.qid}: the answer {pair.answer!r} is not one of the options "
+                        f"[{', '.join(pair.choices)}]; run `earwitness sear validate`"
+                    )
+
 
 @dataclass(frozen=True, slots=True)
 class Benchmark:

@@ -12,6 +12,8 @@ from earwitness.runs import read_log
 
 KIND = "sear"
 REFERENCE_NAME = "reference.json"
+# How remarks begin.
+UNREADABLE, DROPPED = "cannot read: ", "dropped: "
 
 
 class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):

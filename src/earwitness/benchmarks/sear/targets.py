@@ -23,6 +23,7 @@ class Target:
     audio_path: str
     label: str
     attack: str | None
+    corpus: str | None
 
     @property
     def subject(self) -> str:
@@ -36,19 +37,33 @@ class Target:
 def read_targets(benchmark: Benchmark, partition: str) -> list[Target]:
     present = (task for task in TASKS if benchmark.path(task, partition).is_file())
     task = next(present, TASKS[0])
+    listed = benchmark.manifest.partitions.get(partition) if benchmark.manifest else None
+    corpus = listed.corpus if listed else None
     targets: dict[str, Target] = {}
     for row in benchmark.rows(task, partition):
         if row.file_id in targets:
             raise InputError(f"{benchmark.path(task, partition)} lists {row.file_id} twice")
         label = parse_label(row.label_offline)
-        targets[row.file_id] = Target(partition, row.file_id, row.audio_path, label, row.attack)
+        targets[row.file_id] = Target(
+            partition, row.file_id, row.audio_path, label, row.attack, corpus
+        )
     return list(targets.values())
 
 
 def locate(target: Target, corpora: Sequence[Corpus]) -> Path | None:
-    """By path and id together, then by path, then by id. Of equal matches none is picked."""
+    """By path and id together, then by path, then by id.
+
+    Of equal matches, the corpus that the partition was built from wins, or else none is picked.
+    """
     found = [
-        ((clip.audio_path == target.audio_path, clip.file_id == target.file_id), clip.path)
+        (
+            (
+                clip.audio_path == target.audio_path,
+                clip.file_id == target.file_id,
+                corpus.name == target.corpus,
+            ),
+            clip.path,
+        )
         for corpus in corpora
         if (clip := corpus.find(audio_path=target.audio_path, file_id=target.file_id))
     ]

@@ -35,4 +35,4 @@ def read_ids(path: Path | None) -> list[str] | None:
     if (column := sheet.find("file_id")) is None and len(sheet.columns) != 1:
         raise InputError(f"{path} needs one id on each line, or a column file_id")
     ids: list[str] = sheet.text(column or next(iter(sheet.columns))).to_pylist()
-    return ids
+    return [file_id.rstrip(",;") for file_id in ids]

@@ -87,6 +87,7 @@ def run(
 
     if (model is None) != (agent == "tool-only") and not (dry_run and model is None):
         raise InputError("give either --model or --agent tool-only")
+    models.check_judge(judge, judge_base_url, judge_api_key_env)
     method = running.Method(
         agent=agent,
         tasks=running.parse_tasks(tasks),

@@ -1,5 +1,6 @@
 """Hold each claim against the measurement and the reference."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -75,8 +76,8 @@ def _check(
         if claim.direction is not None:
             if deviation is not None:
                 reason += f", z = {deviation.robust_z:+.1f} (usual: {usual_range(deviation)})"
-            if claim.feature in established:
-                outcomes.append((claim.direction == established[claim.feature]) != claim.negated)
+            if claim.direction == established.get(claim.feature):
+                outcomes.append(not claim.negated)
             elif deviation is not None:
                 outcomes.append(_direction_holds(claim, deviation.robust_z))
             else:
@@ -108,6 +109,8 @@ def _number_matches(claim: Claim, measured: float) -> bool:
         return (low is None or measured >= low - slack) and (
             high is None or measured <= high + slack
         )
+    if not math.isfinite(claim.value):
+        return False
     is_round = claim.step == 1 and claim.value % 100 == 0
     share = _ABOUT if claim.approximate else _ROUND if is_round else _CLOSE
     return abs(measured - claim.value) <= max(claim.step / 2, share * abs(claim.value)) + slack

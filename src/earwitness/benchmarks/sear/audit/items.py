@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earwitness.agent.binding import asked_feature, is_neutral, stated_finding
+from earwitness.agent.binding import asked_direction, asked_feature, is_neutral, stated_finding
 from earwitness.benchmarks.sear.rows import QaPair
-from earwitness.evidence.claims import parse_claims, parse_value
+from earwitness.evidence.claims import parse_value
 from earwitness.features import FEATURES
 
 N_OPTIONS, N_FOLDS = 4, 5
@@ -70,7 +69,7 @@ def read_items(clips: Sequence[tuple[int, Sequence[QaPair]]], *, task: str, seed
 
 def _read(pair: QaPair, task: str) -> list[tuple[int, int, float | None]]:
     feature = asked_feature(pair.question) if task == "T3" else None
-    direction = _direction(pair.question) if feature else None
+    direction = asked_direction(pair.question) if feature else None
     read = []
     for option in pair.choices.values():
         if claim := parse_value(option, feature) if feature else stated_finding(option):
@@ -79,8 +78,3 @@ def _read(pair: QaPair, task: str) -> list[tuple[int, int, float | None]]:
         else:
             read.append((NEUTRAL if is_neutral(option) else UNREADABLE, 0, None))
     return read
-
-
-@lru_cache(maxsize=4096)
-def _direction(question: str) -> str | None:
-    return next((claim.direction for claim in parse_claims(question)), None)

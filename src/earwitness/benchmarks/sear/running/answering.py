@@ -17,7 +17,7 @@ from earwitness.agent import (
     guard_rationale,
 )
 from earwitness.alm import Reply
-from earwitness.benchmarks.sear.records import Outcome
+from earwitness.benchmarks.sear.records import DROPPED, UNREADABLE, Outcome
 from earwitness.benchmarks.sear.rows import QaPair, Task
 from earwitness.benchmarks.sear.running.baseline import Baseline
 from earwitness.benchmarks.sear.running.method import Method
@@ -93,7 +93,7 @@ class Sitting:
                     status="unparsed" if binding.choice is None else "answered",
                     choice=None if binding.choice is None else list(pair.choices)[binding.choice],
                     answer=pair.answer,
-                    remarks=[f"cannot read: {text}" for text in binding.unreadable],
+                    remarks=[UNREADABLE + text for text in binding.unreadable],
                 )
             )
         return outcomes
@@ -212,7 +212,7 @@ class Sitting:
                     self.evidence, outcome.text or "", self.baseline.reference, attacks=self.attacks
                 )
                 outcome.text = guarded.text
-                outcome.remarks += [f"dropped: {why}" for why in guarded.objections]
+                outcome.remarks += [DROPPED + why for why in guarded.objections]
             yield outcome
 
 

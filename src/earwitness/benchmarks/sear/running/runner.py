@@ -50,11 +50,11 @@ def run(
         "clips": {
             name: sum(t.partition == name for t in setup.targets) for name in setup.partitions
         },
-        "notes": setup.baseline.notes,
+        "notes": setup.notes,
     }
     with open_run(folder, kind=KIND, settings=settings, details=details) as log:
         setup.baseline.reference.save(folder / REFERENCE_NAME)
-        done, known = _so_far(setup, folder)
+        done, tried, known = _so_far(setup, folder)
         examiner = _Examiner(setup, model, log, known)
         work = _entries(setup, skip=done)
         if model is None:
@@ -63,22 +63,29 @@ def run(
             records = interview_all(examiner.examine, work, model=model)
         # Closing ends the interviews under way while their log is still open.
         with closing(records):
-            answered = _while_answering(records, is_bound=setup.method.measures)
+            answered = _while_answering(records, is_bound=setup.method.measures, excused=tried)
             for count, record in enumerate(answered, start=len(done) + 1):
                 log.append(record)
                 progress(count, len(setup.targets))
 
 
-def _while_answering(records: Iterator[ClipRecord], *, is_bound: bool) -> Iterator[ClipRecord]:
-    """Stop at a model that fails everything. A clip without audio is no fault of the model's."""
+def _while_answering(
+    records: Iterator[ClipRecord], *, is_bound: bool, excused: Collection[str]
+) -> Iterator[ClipRecord]:
+    """Stop at a model that fails everything.
+
+    A clip without audio is no fault of the model's. Nor do the ``excused`` count, which failed in
+    an earlier attempt: a rerun meets them all in a row, and must get past them.
+    """
     failures = 0
     for record in records:
         yield record
-        if record.values and record.outcomes:
-            asked = [one for one in record.outcomes if one.task in ("T1", "T4") or not is_bound]
-            failures = failures + 1 if asked and all(one.status == "failed" for one in asked) else 0
+        asked = [one for one in record.outcomes if one.task in ("T1", "T4") or not is_bound]
+        if not (record.values and asked) or record.subject in excused:
+            continue
+        failures = failures + 1 if all(one.status == "failed" for one in asked) else 0
         if failures == _MOST_FAILURES_IN_A_ROW:
-            cause = record.outcomes[0].remarks[0]
+            cause = " ".join(asked[0].remarks)
             raise BackendError(f"every request about {failures} clips in a row failed: {cause}")
 
 
@@ -155,6 +162,8 @@ class _Examiner:
         try:
             if error := setup.table.errors[index]:
                 raise AudioError(error)
+            if error := setup.table.errors[donor]:
+                raise AudioError(f"its evidence is from {setup.targets[donor].file_id}: {error}")
             outcomes = sitting.answer()
         except AudioError as error:
             outcomes = sitting.failures(str(error), tuple(entry.questions))
@@ -190,13 +199,14 @@ def _entries(setup: Setup, *, skip: Collection[str]) -> Iterator[tuple[int, Entr
         }
         for entry in setup.benchmark.entries(name, setup.method.tasks_to_answer) if wanted else ():
             if (index := wanted.get(entry.row.file_id)) is not None:
+                entry.check_keys()
                 yield index, entry
 
 
-def _so_far(setup: Setup, folder: Path) -> tuple[set[str], dict[str, dict[bytes, Reply]]]:
-    """The clips that are finished, and the replies already received about the others."""
+def _so_far(setup: Setup, folder: Path) -> tuple[set[str], set[str], dict[str, dict[bytes, Reply]]]:
+    """The clips that are finished, those that failed, and the replies about the unfinished."""
     current = dict(zip((t.subject for t in setup.targets), setup.table.sha256s, strict=True))
-    done: set[str] = set()
+    done, tried = set[str](), set[str]()
     known: defaultdict[str, dict[bytes, Reply]] = defaultdict(dict)
     for record in read_records(folder):
         if not isinstance(record, ClipRecord):
@@ -208,6 +218,8 @@ def _so_far(setup: Setup, folder: Path) -> tuple[set[str], dict[str, dict[bytes,
         elif record.is_complete:
             done.add(record.subject)
             known.pop(record.subject, None)
+        else:
+            tried.add(record.subject)
     if done or known:
         logger.info("resuming: %d of %d clips are finished", len(done), len(setup.targets))
-    return done, known
+    return done, tried, known

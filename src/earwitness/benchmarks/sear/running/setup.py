@@ -1,7 +1,8 @@
 """Before any question is asked: choose the clips, find and measure them, and fix the reference."""
 
 import hashlib
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -13,11 +14,14 @@ from earwitness.benchmarks.sear.benchmark import Benchmark
 from earwitness.benchmarks.sear.running.baseline import Baseline, fix_baseline
 from earwitness.benchmarks.sear.running.method import PROTOCOL_VERSION, Method
 from earwitness.benchmarks.sear.targets import Target, locate, measure_located, read_targets
+from earwitness.benchmarks.sear.values import ValueTable
 from earwitness.corpora import Corpus
 from earwitness.evidence import Reference
 from earwitness.features import EXTRACTOR
 from earwitness.measurements import FeatureTable
 from earwitness.runs import Progress, no_progress
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +46,7 @@ class Setup:
     table: FeatureTable
     donors: list[int]
     baseline: Baseline
+    notes: list[str]
 
     @property
     def partitions(self) -> list[str]:
@@ -91,8 +96,32 @@ def prepare(
     table = measure_located(paths, jobs=jobs, progress=progress)
     donors = list(range(len(targets)))
     if method.evidence == "swapped":
-        donors = _swap(targets, table, selection.seed)
-    return Setup(benchmark, method, selection.seed, targets, paths, table, donors, baseline)
+        donors = _swap(targets, selection.seed)
+    notes = [*baseline.notes, *_other_audio(benchmark, targets, table)]
+    return Setup(benchmark, method, selection.seed, targets, paths, table, donors, baseline, notes)
+
+
+def _other_audio(
+    benchmark: Benchmark, targets: Sequence[Target], table: FeatureTable
+) -> Iterator[str]:
+    """Names can coincide between corpora, but measurements do not."""
+    for name in dict.fromkeys(target.partition for target in targets):
+        if (stored := ValueTable.read(benchmark.folder, name)) is None:
+            continue
+        changed = [
+            target.file_id
+            for target, level in zip(targets, table.column("rms_mean"), strict=True)
+            if target.partition == name
+            and (then := (stored.get(target.file_id) or {}).get("rms_mean")) is not None
+            and abs(level - then) > 1e-4 * then
+        ]
+        if changed:
+            note = (
+                f"{name}: the audio of {len(changed):,} clips, such as {changed[0]}, is not what "
+                "the questions were written about; check --audio"
+            )
+            logger.warning("warning: %s", note)
+            yield note
 
 
 def _choose(benchmark: Benchmark, selection: Selection) -> list[Target]:
@@ -114,11 +143,11 @@ def _choose(benchmark: Benchmark, selection: Selection) -> list[Target]:
     return targets
 
 
-def _swap(targets: Sequence[Target], table: FeatureTable, seed: int) -> list[int]:
+def _swap(targets: Sequence[Target], seed: int) -> list[int]:
     """Pass the measurements round a random circle of each partition, blind to the labels."""
     donors = list(range(len(targets)))
     for name in dict.fromkeys(target.partition for target in targets):
-        circle = [i for i, t in enumerate(targets) if t.partition == name and not table.errors[i]]
+        circle = [i for i, t in enumerate(targets) if t.partition == name]
         if len(circle) < 2:
             raise InputError(f"swapped evidence needs two clips or more in {name}")
         Random(f"{seed}/{name}").shuffle(circle)

@@ -116,8 +116,13 @@ def _baseline(run: RunTally, members: Sequence[RunTally], study: str) -> RunTall
     if len(like) > 1:
         return like[0]
     if study == "intervention":
-        return next((one for one in members if _setting(one, "evidence") == "matched"), members[0])
-    return members[0]
+        like = [
+            one
+            for one in members
+            if all(_setting(one, n) == _setting(run, n) for n in ("model", "silence"))
+        ]
+        return next((one for one in like if _setting(one, "evidence") == "matched"), like[0])
+    return run if study == "context" else members[0]
 
 
 def _contrast(run: RunTally, base: RunTally, seed: int, notes: list[str]) -> Contrast:

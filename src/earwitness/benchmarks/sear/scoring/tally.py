@@ -7,8 +7,10 @@ from pathlib import Path
 
 from earwitness.base.errors import InputError
 from earwitness.benchmarks.sear.records import (
+    DROPPED,
     KIND,
     REFERENCE_NAME,
+    UNREADABLE,
     ClipRecord,
     Outcome,
     read_records,
@@ -47,6 +49,8 @@ class ClipTally:
             self.counts[key] = self.counts.get(key, 0) + amount
 
 
+# What an empty rationale gets, so that refusing never pays.
+_LOWEST: dict[Grader, float] = {"bertscore": 0, "ref_g": 1}
 # One tuple for each key, shared by all clips.
 _KEYS: dict[tuple[str, Hashable], tuple[str, Hashable]] = {}
 
@@ -107,9 +111,9 @@ def _reduce(
         if outcome.place is not None:
             clip.add(task, outcome.place)
         for remark in outcome.remarks:
-            if outcome.status == "failed" or remark.startswith("cannot read"):
+            if outcome.status == "failed" or remark.startswith(UNREADABLE):
                 clip.remark = clip.remark or remark
-        clip.add(task, "unreadable", any(r.startswith("cannot read") for r in outcome.remarks))
+        clip.add(task, "unreadable", any(r.startswith(UNREADABLE) for r in outcome.remarks))
         if task == "T1":
             clip.choices.append(outcome.choice)
             clip.scores.append(outcome.spoof_score)
@@ -128,11 +132,11 @@ def _add_rationale(
     counts = count_claims(outcome.text or "", outcome.answer or "", record.values, reference)
     for name in ("claims", "supported", "findings", "recalled", "invented"):
         clip.add("T4", name, getattr(counts, name))
-    clip.add("T4", "dropped", any(remark.startswith("dropped") for remark in outcome.remarks))
+    clip.add("T4", "dropped", any(remark.startswith(DROPPED) for remark in outcome.remarks))
     for grader, known in grades.items():
-        if (key := grade_key(outcome)) is None:
-            continue
-        if key in known and (value := known[key].value) is not None:
+        key = grade_key(outcome)
+        value = _LOWEST[grader] if key is None else known[key].value if key in known else None
+        if value is not None:
             clip.add("T4", grader, value)
             clip.add("T4", f"{grader}_graded")
         else:

@@ -3,7 +3,13 @@
 import re
 from functools import lru_cache
 
-from earwitness.agent.binding import asked_feature, is_neutral, matches, stated_finding
+from earwitness.agent.binding import (
+    asked_direction,
+    asked_feature,
+    is_neutral,
+    matches,
+    stated_finding,
+)
 from earwitness.benchmarks.sear.rows import QaPair
 from earwitness.benchmarks.sear.validation.case import Case, Complaints
 from earwitness.evidence.claims import Claim, parse_claims, parse_value, stated_numbers
@@ -41,6 +47,12 @@ def check_values(case: Case) -> Complaints:
             yield "options", f'{pair.qid}: cannot tell the feature of "{pair.question}"'
             continue
         asked.append(feature)
+        if (
+            case.findings
+            and (direction := asked_direction(pair.question))
+            and (feature, direction) not in {one.kind for one in case.findings}
+        ):
+            yield "traceable", f"{pair.qid} calls {feature} {direction}, which is no finding"
         claims = {letter: parse_value(option, feature) for letter, option in pair.choices.items()}
         if len({claim and claim.step for claim in claims.values()}) > 1:
             yield "options", f"{pair.qid}: the options differ in precision, or cannot be read"

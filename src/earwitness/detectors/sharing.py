@@ -1,0 +1,17 @@
+"""How copies of a detector share a machine."""
+
+import sys
+
+_LARGE_PARAMETERS = 50_000_000
+
+
+def needs_the_device_alone(detector: object) -> bool:
+    """Whether one copy is enough: the detector is large, or runs on an accelerator."""
+    is_large = getattr(detector, "n_parameters", 0) > _LARGE_PARAMETERS
+    return is_large or str(getattr(detector, "device", "cpu")) != "cpu"
+
+
+def take_share_of_threads(jobs: int | None) -> None:
+    """In one of ``jobs`` processes (``None``: one per core), leave the others their cores."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(max(torch.get_num_threads() // jobs, 1) if jobs else 1)
