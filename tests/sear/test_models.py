@@ -447,25 +447,20 @@ def test_the_judge_is_blind_is_asked_once_and_is_never_guessed_for(cli, ask, ser
         grade_by_judge(tmp_path / "run", judge)
 
 
-def test_a_rerun_gets_past_clips_that_always_fail(ask, server):
-    refused = set()
+def test_a_rerun_gets_past_clips_that_always_fail(ask, server, corpus):
+    refused = {path.read_bytes() for path in corpus.parent.glob("*_A0*.wav")}  # every second clip
+    last = (corpus.parent / "secret_eval_human_22.wav").read_bytes()
 
-    def script(request):
-        if len(server.requests) > 22:
-            return openai_error(429, "spent", code="insufficient_quota")
-        if len(server.requests) % 2:
-            refused.add(request.wavs[0])
-        return again(request)
-
-    def again(request):
+    def answer(request):
         return openai_error(400, "too long") if request.wavs[0] in refused else completion("A")
 
-    server.script = script
+    spent = openai_error(429, "spent", code="insufficient_quota")
+    server.script = lambda request: spent if request.wavs[0] == last else answer(request)
     with pytest.raises(BackendError, match="spent"):
         ask(tasks=("T2",), limit=None, concurrency=1)
-    server.script = again
+    server.script = answer
     figures = ask(tasks=("T2",), limit=None, concurrency=1)
-    assert (figures["clips"], figures["t2"]["statuses"]["failed"]) == (24, 11)
+    assert (figures["clips"], figures["t2"]["statuses"]["failed"]) == (24, 12)
 
 
 def test_refusing_a_rationale_gets_the_lowest_grade(ask, server, tmp_path):
