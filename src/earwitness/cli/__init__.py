@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that ``--help`` stays instant.
 """
 
+import gc
 import io
 import logging
 import os
@@ -15,6 +16,8 @@ from earwitness.cli.console import COULD_NOT_START, tell
 
 def main() -> None:
     """Run a command. An expected error is one line on standard error, never a traceback."""
+    # Collecting the objects that numba imports, as they come and at exit, takes half a second.
+    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("earwitness")
@@ -27,3 +30,5 @@ def main() -> None:
     except (EarwitnessError, OSError) as error:
         tell(f"error: {error}")
         sys.exit(COULD_NOT_START)
+    finally:
+        gc.freeze()
