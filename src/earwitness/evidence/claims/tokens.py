@@ -284,7 +284,7 @@ def _direction(level: Level, *, counted: bool = False) -> _Reader:
 
 def _introduces_reference(before: str, after: str) -> bool:
     """Whether "typical" and the like lead up to a number that is not the recording's."""
-    amount = AMOUNT.search(after)
+    amount = AMOUNT.search(after[:200])
     return amount is not None and _is_reference(before + after[: amount.start()], len(before) - 12)
 
 
