@@ -1,4 +1,5 @@
-import importlib.util
+import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -65,10 +66,7 @@ def test_a_recording_of_many_spans_agrees_with_librosa(monkeypatch):
 
 @pytest.fixture(scope="module")
 def oracle(shared):
-    spec = importlib.util.spec_from_file_location("oracle", shared / "oracles/librosa_features.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return SimpleNamespace(**runpy.run_path(str(shared / "oracles/librosa_features.py")))
 
 
 def test_the_benchmarks_peer_is_the_oracle(oracle, tmp_path):
