@@ -2,12 +2,15 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from earwitness.base.errors import InputError
 from earwitness.cli.console import progress_bar
+
+if TYPE_CHECKING:
+    from earwitness.benchmarks.sear.scoring import SearScores
 
 
 def _option(name: str, metavar: str, text: str, panel: str = "Model") -> Any:
@@ -68,11 +71,11 @@ def grade(
     api_key_env: str | None,
     bertscore: bool,
     bertscore_model: str | None,
-) -> None:
-    """Grade a SEAR run's rationales as the options ask, if they do."""
+) -> "SearScores | None":
+    """Grade a SEAR run's rationales if the options ask for it, and save and give the new scores."""
     check_judge(judge, base_url, api_key_env)
     if not (judge or bertscore or bertscore_model):
-        return
+        return None
     from earwitness.alm import load_model
     from earwitness.benchmarks.sear.records import KIND
     from earwitness.benchmarks.sear.scoring import grade_by_bertscore, grade_by_judge, score
@@ -87,4 +90,6 @@ def grade(
         model = load_model(judge, base_url=base_url, api_key_env=api_key_env)
         with closing(model), progress_bar("Judging") as progress:
             grade_by_judge(run, model, progress=progress)
-    score(run).save(run)
+    scores = score(run)
+    scores.save(run)
+    return scores

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from earwitness.audio import SAMPLE_RATE, load_audio, wav_bytes
 from earwitness.base.errors import AudioError, InputError
-from earwitness.base.sampling import stratified_indices
 from earwitness.benchmarks.sear.benchmark import Benchmark, Entry
-from earwitness.benchmarks.sear.targets import NOT_FOUND, locate, read_targets
+from earwitness.benchmarks.sear.targets import NOT_FOUND, locate, read_targets, sample_targets
 from earwitness.corpora import Corpus
 from earwitness.features import Values, measure
 
@@ -32,8 +31,8 @@ def review_items(
 ) -> list[ReviewItem]:
     names = benchmark.select(partitions)
     targets = [target for name in names for target in read_targets(benchmark, name)]
-    kept = stratified_indices([target.stratum for target in targets], size=clips, seed=seed)
-    chosen = {(targets[index].partition, targets[index].file_id): targets[index] for index in kept}
+    kept = sample_targets(targets, size=clips, seed=seed)
+    chosen = {(target.partition, target.file_id): target for target in kept}
     items = []
     for name in names:
         for entry in benchmark.entries(name):

@@ -8,7 +8,6 @@ import numpy as np
 
 from earwitness.agent.binding import asked_feature
 from earwitness.base.errors import InputError
-from earwitness.base.sampling import stratified_indices
 from earwitness.benchmarks.sear.benchmark import Benchmark, decode_row
 from earwitness.benchmarks.sear.manifest import (
     FORMAT,
@@ -19,7 +18,7 @@ from earwitness.benchmarks.sear.manifest import (
 )
 from earwitness.benchmarks.sear.rows import TASKS
 from earwitness.benchmarks.sear.rules import read_rules, write_rules
-from earwitness.benchmarks.sear.targets import Target, read_targets
+from earwitness.benchmarks.sear.targets import Target, read_targets, sample_targets
 from earwitness.benchmarks.sear.values import ValueTable
 from earwitness.benchmarks.sear.writer import BenchmarkWriter, writing
 from earwitness.metrics import jensen_shannon
@@ -53,8 +52,7 @@ def sample(
             write_rules(writer.folder, {name: rules[name] for name in names if name in rules})
         for name in names:
             everyone = read_targets(benchmark, name)
-            kept = stratified_indices([one.stratum for one in everyone], size=clips, seed=seed)
-            chosen = [everyone[index] for index in kept]
+            chosen = sample_targets(everyone, size=clips, seed=seed)
             spoof = sum(one.label == "spoof" for one in chosen)
             corpus = (
                 parent.partitions[name].corpus if parent and name in parent.partitions else name

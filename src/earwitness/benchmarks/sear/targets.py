@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earwitness.base.errors import InputError
+from earwitness.base.sampling import stratified_indices
 from earwitness.benchmarks.sear.benchmark import Benchmark
 from earwitness.benchmarks.sear.records import subject_name
 from earwitness.benchmarks.sear.rows import TASKS
@@ -48,6 +49,12 @@ def read_targets(benchmark: Benchmark, partition: str) -> list[Target]:
             partition, row.file_id, row.audio_path, label, row.attack, corpus
         )
     return list(targets.values())
+
+
+def sample_targets(targets: Sequence[Target], *, size: int, seed: int) -> list[Target]:
+    """At most ``size`` of them, in their order, stratified by partition, label and attack."""
+    kept = stratified_indices([target.stratum for target in targets], size=size, seed=seed)
+    return [targets[index] for index in kept]
 
 
 def locate(target: Target, corpora: Sequence[Corpus]) -> Path | None:

@@ -135,7 +135,7 @@ def run(
             raise BackendError(
                 f"{error}. All replies are kept: run the command again to go on"
             ) from error
-    models.grade(
+    scores = models.grade(
         output,
         judge=judge,
         base_url=judge_base_url,
@@ -143,8 +143,9 @@ def run(
         bertscore=bertscore,
         bertscore_model=bertscore_model,
     )
-    scores = scoring.score(output)
-    scores.save(output)
+    if scores is None:
+        scores = scoring.score(output)
+        scores.save(output)
     show_result(scores, as_json=as_json)
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from earwitness.base.errors import InputError, MissingExtraError
 from earwitness.base.extras import require
-from earwitness.base.sampling import stratified_indices
 from earwitness.benchmarks.sear.audit.items import N_OPTIONS, UNREADABLE, Items, read_items
 from earwitness.benchmarks.sear.audit.solvers import Scores, plain_solvers
 from earwitness.benchmarks.sear.benchmark import Benchmark
 from earwitness.benchmarks.sear.rows import Task
-from earwitness.benchmarks.sear.targets import read_targets
+from earwitness.benchmarks.sear.targets import read_targets, sample_targets
 from earwitness.metrics import Interval, mean_interval
 
 MARGIN = 0.05
@@ -53,8 +52,8 @@ def audit(
     """Partitions are pooled, and intervals clustered by clip. Beyond ``clips``, it samples."""
     names, notes, results = benchmark.select(partitions), [], []
     targets = [target for name in names for target in read_targets(benchmark, name)]
-    kept = stratified_indices([target.stratum for target in targets], size=clips, seed=seed)
-    chosen = {(targets[index].partition, targets[index].file_id) for index in kept}
+    kept = sample_targets(targets, size=clips, seed=seed)
+    chosen = {(target.partition, target.file_id) for target in kept}
     if len(chosen) < len(targets):
         notes.append(f"a stratified sample of {len(chosen):,} of {len(targets):,} clips was used")
     try:

@@ -48,12 +48,9 @@ class QuestionRecipe(Protocol):
 
 
 def subjects(partition: Partition, rules: Sequence[Rule]) -> Iterator[Subject]:
-    applicable: dict[str | None, list[Rule]] = {}
     for clip, n_samples in zip(partition.clips, partition.n_samples, strict=True):
-        if clip.attack not in applicable:
-            applicable[clip.attack] = [rule for rule in rules if rule.attack in (None, clip.attack)]
         values = partition.values.get(clip.file_id) or {}
-        found = findings(values, applicable[clip.attack], attack=clip.attack)
+        found = findings(values, rules, attack=clip.attack)
         yield Subject(partition.name, clip, values, n_samples, found)
 
 

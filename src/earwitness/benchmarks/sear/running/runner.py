@@ -145,7 +145,7 @@ class _Examiner:
     def examine(self, item: tuple[int, Entry], stop: threading.Event) -> ClipRecord:
         (index, entry), setup = item, self._setup
         target, donor = setup.targets[index], setup.donors[index]
-        interview = None
+        values, interview = self._values(index), None
         if self._model is not None:
             known = self._known.get(target.subject, {})
             load = (lambda: self._audio(index)) if self._sends_audio else None
@@ -155,7 +155,7 @@ class _Examiner:
             setup.baseline,
             entry.questions,
             target.label,
-            self._values(donor),
+            values if donor == index else self._values(donor),
             self._attacks,
             interview,
         )
@@ -174,7 +174,7 @@ class _Examiner:
             attack=target.attack,
             sha256=setup.table.sha256s[index],
             outcomes=outcomes,
-            values=dict(self._values(index)),
+            values=dict(values),
             evidence_from=None if donor == index else setup.targets[donor].file_id,
             trace=sitting.evidence.trace if sitting.evidence and interview else [],
             truncated=bool(interview and interview.truncated),

@@ -9,11 +9,16 @@ from random import Random
 from typing import Any
 
 from earwitness.base.errors import InputError
-from earwitness.base.sampling import stratified_indices
 from earwitness.benchmarks.sear.benchmark import Benchmark
 from earwitness.benchmarks.sear.running.baseline import Baseline, fix_baseline
 from earwitness.benchmarks.sear.running.method import PROTOCOL_VERSION, Method
-from earwitness.benchmarks.sear.targets import Target, locate, measure_located, read_targets
+from earwitness.benchmarks.sear.targets import (
+    Target,
+    locate,
+    measure_located,
+    read_targets,
+    sample_targets,
+)
 from earwitness.benchmarks.sear.values import ValueTable
 from earwitness.corpora import Corpus
 from earwitness.evidence import Reference
@@ -135,9 +140,7 @@ def _choose(benchmark: Benchmark, selection: Selection) -> list[Target]:
             )
         targets = [target for target in targets if target.file_id in wanted]
     if selection.limit is not None:
-        strata = [target.stratum for target in targets]
-        kept = stratified_indices(strata, size=selection.limit, seed=selection.seed)
-        targets = [targets[index] for index in kept]
+        targets = sample_targets(targets, size=selection.limit, seed=selection.seed)
     if not targets:
         raise InputError("no clip is selected")
     return targets
