@@ -1,28 +1,29 @@
 """The tables of any result."""
 
-from collections.abc import Callable
-from typing import Any
+from pkgutil import resolve_name
 
-from earwitness.benchmarks.sear.scoring import SearComparison, SearScores
-from earwitness.report.detection import detection_tables
-from earwitness.report.detectors import comparison_tables
-from earwitness.report.sear_runs import sear_comparison_tables, sear_tables
-from earwitness.report.stress import stress_tables
 from earwitness.report.table import Table
-from earwitness.results import Scorecard
-from earwitness.results.detectors import DetectorComparison
 from earwitness.results.runs import Result
-from earwitness.results.stress import StressResult
 
-_TABLES: dict[type, Callable[[Any], list[Table]]] = {
-    Scorecard: detection_tables,
-    DetectorComparison: comparison_tables,
-    SearComparison: sear_comparison_tables,
-    SearScores: sear_tables,
-    StressResult: stress_tables,
+# By name, so that showing one benchmark does not import the others.
+_TABLES = {
+    "Scorecard": "detection:detection_tables",
+    "DetectorComparison": "detectors:comparison_tables",
+    "StressResult": "stress:stress_tables",
+    "SearScores": "sear_runs:sear_tables",
+    "SearComparison": "sear_runs:sear_comparison_tables",
+    "SaraScores": "sara:sara_tables",
+    "SaraComparison": "sara_comparison:sara_comparison_tables",
+    "PerceptionScores": "perception:perception_tables",
+    "ArtScores": "art:art_tables",
+    "ArtComparison": "art:art_comparison_tables",
+    "HoliScores": "holi:holi_tables",
+    "HoliComparison": "holi:holi_comparison_tables",
 }
 
 
 def result_tables(result: Result) -> list[Table]:
     """What ``score`` or ``compare`` shows of a result."""
-    return _TABLES[type(result)](result)
+    tabulate = resolve_name(f"earwitness.report.{_TABLES[type(result).__name__]}")
+    tables: list[Table] = tabulate(result)
+    return tables
