@@ -1,0 +1,1 @@
+"""SARA: a model's reasoning about deepfakes, under attack."""

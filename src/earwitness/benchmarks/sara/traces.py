@@ -1,0 +1,169 @@
+"""A model's reply as six observations and a verdict. What cannot be read is never guessed."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from earwitness.alm import Reply
+from earwitness.benchmarks.sara.aspects import ASPECTS, Aspect, Label, Mode, heading
+from earwitness.questions import without_thinking
+
+Status: TypeAlias = Literal["ok", "partial", "invalid", "error"]
+
+_LABEL_WORDS: dict[Label, re.Pattern[str]] = {
+    "real": re.compile(r"(?i)\b(?:real|bona[ _-]?fide|genuine|human)\b(?!-?like|[ -]time)"),
+    "fake": re.compile(
+        r"(?i)\b(?:fake|spoof(?:ed)?|synthetic|synthesi[sz]ed|deepfake"
+        r"|(?:machine|ai|computer)[ -](?:made|generated))\b"
+    ),
+}
+_NEGATED = re.compile(
+    r"(?i)(?:\b(?:not|no|non|never|neither|cannot|unable|unlikely|hardly|doubt|unsure|unclear"
+    r"|whether|if)\b|n['’]t\b)[^,.;:]*$"
+)
+_DENIED = re.compile(r"(?i)\s*(?:\?|[:=-]\s*(?:no|false)\b|is (?:not|unlikely))")
+
+_VERDICT_FIELDS = ("verdict", "answer", "label", "prediction", "decision", "classification")
+_FIELDS = {name.replace("_", ""): name for name in (*ASPECTS, "conclusion")}
+_FIELDS |= dict.fromkeys(_VERDICT_FIELDS, "verdict")
+_NAME = (
+    r"(?:(?:final|overall|audio|sound|speaking|speech)[ _-]?)?"
+    rf"({'|'.join(name.replace('_', '[ _-]?') for name in _FIELDS.values() if name != 'verdict')}"
+    rf"|{'|'.join(_VERDICT_FIELDS)})"
+)
+_MARKS = r"""[*_`"'\] \t]{0,8}"""
+_GLOSS = rf"{_MARKS}(?:\([^()\n]{{0,80}}\){_MARKS})?"
+_HEADING = re.compile(
+    rf"""^[#>*_`"'\[{{+•\d.) \t-]{{0,16}}{_NAME}{_GLOSS}(?:[:=：]|[–—-](?=\s)|$)"""
+    rf"""|(?<=[.,;!?|{{])[*_"' \t]{{0,8}}{_NAME}{_GLOSS}:"""
+    rf"|<{_NAME}>",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PLACEHOLDER = re.compile(r"(?i)\W*(?:n/?a|null)?\W*")
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """``aspects`` holds only those that were written about.
+
+    ``ok`` has a verdict and, in RSN, all six aspects; ``partial`` lacks some of them; ``invalid``
+    has no verdict. ``error`` means that no reply came, which says nothing about the model.
+    """
+
+    status: Status
+    verdict: Label | None = None
+    aspects: Mapping[Aspect, str] = field(default_factory=dict)
+
+
+def write_trace(aspects: Mapping[Aspect, str], verdict: Label) -> str:
+    r"""A trace in the layout that the RSN prompt asks for.
+
+    >>> write_trace({"speed": "Very even."}, "fake")
+    'Speed: Very even.\nVerdict: fake'
+    """
+    lines = [f"{heading(a)}: {' '.join(aspects[a].split())}" for a in ASPECTS if a in aspects]
+    return "\n".join([*lines, f"Verdict: {verdict}"])
+
+
+def parse_trace(text: str, mode: Mode = "RSN") -> Trace:
+    r"""Read headed sections or JSON. In RSN the verdict comes from its own field only.
+
+    >>> parse_trace("**Speaking_style**: Read aloud.\n## Verdict\nSpoof")
+    Trace(status='partial', verdict='fake', aspects={'speaking_style': 'Read aloud.'})
+    >>> parse_trace("It is not real.", "NON").status
+    'invalid'
+    """
+    text = without_thinking(text).replace("\r\n", "\n")
+    if mode == "NON":
+        verdict = parse_verdict(text)
+        return Trace("ok" if verdict else "invalid", verdict)
+    found: dict[str, list[str]] = {}
+    for name, content in _json_fields(text) or _sections(text):
+        if not _PLACEHOLDER.fullmatch(content):
+            found.setdefault(name, []).append(content.strip())
+    stated = found.get("verdict") or found.get("conclusion", [])
+    verdicts = {parse_verdict(content.splitlines()[0]) for content in stated}
+    verdict = verdicts.pop() if len(verdicts) == 1 else None
+    aspects = {
+        a: " ".join(" ".join(dict.fromkeys(found[a])).split()) for a in ASPECTS if a in found
+    }
+    if verdict is None:
+        return Trace("invalid", None, aspects)
+    return Trace("ok" if len(aspects) == len(ASPECTS) else "partial", verdict, aspects)
+
+
+def read_reply(reply: Reply, mode: Mode) -> Trace:
+    """`parse_trace`, with regard to how the reply ended.
+
+    A bare verdict that was cut off counts only if it opens with its label, since the model may
+    have been weighing one when it stopped.
+    """
+    if reply.status == "failed":
+        return Trace("error")
+    if reply.status in ("refused", "blocked"):
+        return Trace("invalid")
+    if reply.status == "cut_off" and mode == "NON":
+        opening = re.split(r"[.,\n]", without_thinking(reply.text), maxsplit=1)[0]
+        return parse_trace(opening if len(opening.split()) <= 2 else "", mode)
+    return parse_trace(reply.text, mode)
+
+
+def parse_verdict(text: str) -> Label | None:
+    """The one label that a text names, unless it is denied or doubted."""
+    text = re.sub(r"[*_`\"]+", " ", text)
+    named = [(label, m) for label, words in _LABEL_WORDS.items() for m in words.finditer(text)]
+    for _, match in named:
+        before = text[max(0, match.start() - 80) : match.start()]
+        if _NEGATED.search(before) or _DENIED.match(text, match.end()):
+            return None
+    labels = {label for label, _ in named}
+    return labels.pop() if len(labels) == 1 else None
+
+
+def names_label(text: str) -> bool:
+    """Whether a text holds a word for either label."""
+    return any(words.search(text) for words in _LABEL_WORDS.values())
+
+
+def _field(name: str) -> str | None:
+    match = re.fullmatch(_NAME, name.strip(), re.IGNORECASE)
+    return _FIELDS.get(re.sub(r"[ _-]", "", match[1].lower())) if match else None
+
+
+def _sections(text: str) -> Iterator[tuple[str, str]]:
+    headings = list(_HEADING.finditer(text))
+    for index, match in enumerate(headings):
+        end = headings[index + 1].start() if index + 1 < len(headings) else len(text)
+        content = re.sub(r"</[\w -]+>|\*\*|```", "", text[match.end() : end])
+        if name := _field(match[match.lastindex or 0]):
+            yield name, content.lstrip(" \t\r\n*_\"'-•").rstrip(" \t\r\n*_\"',;|}-")
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object that keeps a repeated key, since two verdicts may conflict."""
+
+
+def _json_fields(text: str) -> list[tuple[str, str]]:
+    try:
+        body = text[text.index("{") : text.rindex("}") + 1]
+        return list(_walk(json.loads(body, object_pairs_hook=_Pairs, strict=False)))
+    except (ValueError, RecursionError):
+        return []
+
+
+def _walk(pairs: _Pairs) -> Iterator[tuple[str, str]]:
+    for key, value in pairs:
+        if name := _field(key):
+            yield name, " ".join(_strings(value))
+        elif isinstance(value, _Pairs):
+            yield from _walk(value)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value.encode(errors="replace").decode()
+    elif isinstance(value, list):
+        for member in value:
+            yield from _strings(member[1] if isinstance(value, _Pairs) else member)

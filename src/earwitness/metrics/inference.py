@@ -1,0 +1,90 @@
+"""Classical tests and agreement. Whatever is undefined is ``None``."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from earwitness.base.errors import InputError
+
+_NO_SPREAD = 1e-12  # rounding must not turn equal values into a certain effect
+
+
+@dataclass(frozen=True, slots=True)
+class TTest:
+    """A mean difference or a correlation of ``n`` pairs, and a two-sided test of its being 0."""
+
+    value: float | None
+    n: int
+    t: float | None = None
+    p_value: float | None = None
+
+
+def paired_t_test(differences: Sequence[float]) -> TTest:
+    """Student's test of the mean of paired differences.
+
+    >>> test = paired_t_test([3.76, 4.26, 1.43])
+    >>> round(test.value, 2), round(test.t, 3), round(test.p_value, 3)
+    (3.15, 3.612, 0.069)
+    """
+    n = len(differences)
+    mean = float(np.mean(differences)) if n else None
+    if mean is None or n < 2 or (deviation := float(np.std(differences, ddof=1))) < _NO_SPREAD:
+        return TTest(mean, n)
+    t = mean / deviation * n**0.5
+    return TTest(mean, n, t, _two_sided(t, n - 1))
+
+
+def pearson(first: Sequence[float], second: Sequence[float]) -> TTest:
+    """Pearson's r. It needs three pairs, and neither input may be constant.
+
+    >>> round(pearson([1, 2, 3], [1, 3, 2]).value, 9)
+    0.5
+    """
+    n = _pairs(first, second)
+    if n < 3 or min(np.std(first), np.std(second)) < _NO_SPREAD:
+        return TTest(None, n)
+    r = float(np.corrcoef(first, second)[0, 1])
+    if 1 - r**2 < _NO_SPREAD:
+        return TTest(r, n, None, 0.0)
+    t = r * ((n - 2) / (1 - r**2)) ** 0.5
+    return TTest(r, n, t, _two_sided(t, n - 2))
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's step-down correction of a family of tests. ``None`` is no test, and is not counted.
+
+    >>> holm([0.01, None, 0.04, 0.03])
+    [0.03, None, 0.06, 0.06]
+    """
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    corrected, floor = list(p_values), 0.0
+    for rank, (p, index) in enumerate(ranked):
+        corrected[index] = floor = max(floor, min(1.0, (len(ranked) - rank) * p))
+    return corrected
+
+
+def cohen_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
+    """Agreement of two raters beyond chance, or ``None`` where chance alone gives full agreement.
+
+    >>> cohen_kappa("yyyynnnyyn", "yyyynnnnny")
+    0.4
+    """
+    n = _pairs(first, second)
+    agreed = sum(a == b for a, b in zip(first, second, strict=True))
+    others = Counter(second)
+    chance = sum(count * others[label] for label, count in Counter(first).items())
+    return None if chance == n * n else (agreed * n - chance) / (n * n - chance)
+
+
+def _pairs(first: Sequence[object], second: Sequence[object]) -> int:
+    if len(first) != len(second):
+        raise InputError(f"there are {len(first)} and {len(second)} values; expected pairs")
+    return len(first)
+
+
+def _two_sided(t: float, degrees: int) -> float:
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(degrees, -abs(t)))
