@@ -1,0 +1,1 @@
+"""The engines, each with a ``speak`` function. Only the worker process imports them."""
