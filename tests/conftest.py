@@ -1,11 +1,25 @@
+import compileall
+import gc
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from tests.forking import ForkServer
+
 ROOT = Path(__file__).parents[1]
+
+# By default the collector would walk the million objects of torch and transformers again and again.
+gc.set_threshold(50_000, 20, 100)
+
+
+def pytest_sessionstart(session):
+    """Compile the package once, even where each new process may not keep its bytecode."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(ROOT / "src", quiet=2)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -30,18 +44,23 @@ def shared():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run the real command in a process of its own, and check its exit status."""
+    """Run the real command in a process of its own, and check its exit status.
 
-    def run(*arguments, status=0, env=None, **options):
-        done = subprocess.run(
-            [sys.executable, "-m", "earwitness", *map(str, arguments)],
-            capture_output=True,
-            encoding="utf-8",
-            env=os.environ | (env or {}),
-            **options,
-        )
+    The process is a fork with the large libraries loaded, wherever that makes no difference. A
+    test of imports, start-up, peak memory or hash order asks for a ``fresh`` interpreter.
+    """
+
+    def run(*arguments, status=0, env=None, fresh=False, **options):
+        arguments, env = list(map(str, arguments)), os.environ | (env or {})
+        done = None if fresh else server.run(arguments, env=env, **options)
+        if done is None:
+            command = [sys.executable, "-m", "earwitness", *arguments]
+            done = subprocess.run(
+                command, capture_output=True, encoding="utf-8", env=env, **options
+            )
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
-    return run
+    with closing(ForkServer()) as server:
+        yield run
