@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from earwitness.audio.recording import RESAMPLER, SAMPLE_RATE, Origin, Recording, Samples
 from earwitness.base.errors import AudioError
+from earwitness.base.limits import HIGHEST_RATE_HZ, LONGEST_AUDIO_S, LOWEST_RATE_HZ, MOST_CHANNELS
 
-_LOWEST_RATE, _HIGHEST_RATE = 1_000, 768_000
 # Floats scaled like 32-bit integers are still audio; anything larger is misread bytes.
 _LARGEST_SAMPLE = 2.0**32
 
@@ -17,8 +17,9 @@ _LARGEST_SAMPLE = 2.0**32
 class Conformer:
     """Averages the channels and resamples as librosa does, without holding the original whole."""
 
-    def __init__(self) -> None:
-        self._blocks: list[Samples] = []
+    def __init__(self, longest_s: float = LONGEST_AUDIO_S) -> None:
+        self._longest_s, self._duration_s = longest_s, 0.0
+        self._samples = bytearray()  # grows in place, where joining blocks would hold all twice
         self._first_format: tuple[int, int] | None = None
         self._rate = SAMPLE_RATE
         self._resampler: Any = None
@@ -26,13 +27,16 @@ class Conformer:
 
     def add(self, block: NDArray[Any], sample_rate: int) -> None:
         """Take the next samples, of shape (channels, n). The rate may change between blocks."""
-        if not _LOWEST_RATE <= sample_rate <= _HIGHEST_RATE or sample_rate % 1:
+        if not LOWEST_RATE_HZ <= sample_rate <= HIGHEST_RATE_HZ or sample_rate % 1:
             raise AudioError(
                 f"a sample rate of {sample_rate} Hz is not a whole number "
-                f"from {_LOWEST_RATE:,} to {_HIGHEST_RATE:,}"
+                f"from {LOWEST_RATE_HZ:,} to {HIGHEST_RATE_HZ:,}"
             )
         if block.size == 0:
             return
+        check_channels(len(block))
+        self._duration_s += block.shape[1] / sample_rate
+        check_duration(self._duration_s, self._longest_s)
         self._first_format = self._first_format or (int(sample_rate), len(block))
         if sample_rate != self._rate:
             self._drain()
@@ -45,7 +49,7 @@ class Conformer:
             self._taken += len(mono)
             mono = self._resampler.resample_chunk(np.ascontiguousarray(mono))
             self._given += len(mono)
-        self._blocks.append(mono)
+        self._keep(mono)
 
     def finish(self, *, container: str | None, codec: str | None, lossy: bool) -> Recording:
         if self._first_format is None:
@@ -54,7 +58,10 @@ class Conformer:
         rate, channels = self._first_format
         resampler = None if rate == SAMPLE_RATE else RESAMPLER
         origin = Origin(container, codec, lossy, rate, channels, resampler)
-        return Recording(np.concatenate(self._blocks), origin)
+        return Recording(np.frombuffer(self._samples, np.float32), origin)
+
+    def _keep(self, samples: Samples) -> None:
+        self._samples += np.ascontiguousarray(samples).data
 
     def _drain(self) -> None:
         if self._resampler is None:
@@ -62,9 +69,25 @@ class Conformer:
         tail = self._resampler.resample_chunk(np.empty(0, np.float32), last=True)
         # soxr rounds the length and librosa takes its ceiling, which can add a frame.
         missing = int(np.ceil(self._taken * (SAMPLE_RATE / self._rate))) - self._given
-        self._blocks.append(np.pad(tail, (0, max(0, missing - len(tail))))[:missing])
+        self._keep(np.pad(tail, (0, max(0, missing - len(tail))))[:missing])
         self._resampler = None
         self._taken = self._given = 0
+
+
+def check_channels(channels: int) -> None:
+    if channels > MOST_CHANNELS:
+        raise AudioError(f"the audio has {channels} channels, and the limit is {MOST_CHANNELS}")
+
+
+def check_duration(duration_s: float, longest_s: float) -> None:
+    if duration_s > longest_s + 1e-6:
+        unit, seconds = (
+            ("h", 3600) if longest_s >= 3600 else ("min", 60) if longest_s >= 60 else ("s", 1)
+        )
+        raise AudioError(
+            f"the recording is longer than the limit of {longest_s / seconds:g} {unit}; "
+            "cut it into parts"
+        )
 
 
 def _to_float32(block: NDArray[Any]) -> Samples:

@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any, BinaryIO
 
@@ -13,9 +14,10 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 from earwitness.audio import flac
-from earwitness.audio.conform import Conformer
+from earwitness.audio.conform import Conformer, check_channels, check_duration
 from earwitness.audio.recording import Recording
 from earwitness.base.errors import AudioError
+from earwitness.base.limits import LARGEST_AUDIO_BYTES, size_text
 
 # Formats that hold their own sound. Playlists (HLS, DASH, concat) point at other files.
 _FORMATS = (
@@ -27,6 +29,7 @@ _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
 _RAGGED_FORMATS = frozenset({"mp3", "aac", "ac3", "eac3", "loas", "mpeg", "mpegts"})
 _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _BLOCK_BYTES = 1 << 20
+_MOST_PADDING_S = 1.0  # that an encoder adds, and the decoder takes off
 # A program that writes WAV to a pipe cannot know the length, and declares about 2 GB or more.
 _UNKNOWN_WAV_SIZE = 0x7F00_0000
 
@@ -44,18 +47,33 @@ class _Nameless:
             return -1
 
 
-def decode_file(file: BinaryIO) -> Recording:
+def decode_file(file: BinaryIO, *, longest_s: float) -> Recording:
     """Decode the main audio stream of a seekable file."""
     size = file.seek(0, os.SEEK_END)
     if size == 0:
         raise AudioError("the file is empty")
+    if size > LARGEST_AUDIO_BYTES:
+        raise AudioError(
+            f"the file is over the limit of {size_text(LARGEST_AUDIO_BYTES)}; extract its audio"
+        )
     file.seek(0)
     if size <= flac.LARGEST_BYTES and file.read(4) == b"fLaC":
         file.seek(0)
         if frames := flac.intact_frames(file.read()):
-            return _conform(iter(frames)).finish(container="flac", codec="flac", lossy=False)
+            conformer = _conform(iter(frames), longest_s)
+            return conformer.finish(container="flac", codec="flac", lossy=False)
     file.seek(0)
     _check_wav_length(file, size)
+    with _opened(file) as (container, stream):
+        if container.duration is not None and container.duration / av.time_base <= longest_s:
+            return _decode(container, stream, longest_s)
+        _check_packets(container, stream, longest_s)
+    with _opened(file) as (container, stream):
+        return _decode(container, stream, longest_s)
+
+
+@contextmanager
+def _opened(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
     file.seek(0)
     nameless: Any = _Nameless(file)
     try:
@@ -68,12 +86,26 @@ def decode_file(file: BinaryIO) -> Recording:
             raise AudioError("the file has no audio stream")
         if stream.codec_context is None:
             raise AudioError("the audio is in a codec that cannot be decoded")
-        codec = stream.codec_context.codec
-        return _conform(_frames(container, stream)).finish(
-            container=container.format.name.split(",")[0],
-            codec=codec.canonical_name,
-            lossy=codec.lossy and not codec.lossless,
-        )
+        check_channels(stream.codec_context.channels)
+        yield container, stream
+
+
+def _check_packets(container: InputContainer, stream: AudioStream, longest_s: float) -> None:
+    """A header's duration may be a guess. Adding up the packets is sure, and needs no decoding."""
+    tick_s, ticks = float(stream.time_base or 0), 0
+    with suppress(av.FFmpegError):  # decoding will say where the damage is
+        for packet in container.demux(stream):
+            ticks += packet.duration or 0
+            check_duration(ticks * tick_s - _MOST_PADDING_S, longest_s)
+
+
+def _decode(container: InputContainer, stream: AudioStream, longest_s: float) -> Recording:
+    codec = stream.codec_context.codec
+    return _conform(_frames(container, stream), longest_s).finish(
+        container=container.format.name.split(",")[0],
+        codec=codec.canonical_name,
+        lossy=codec.lossy and not codec.lossless,
+    )
 
 
 def _check_wav_length(file: BinaryIO, size: int) -> None:
@@ -132,12 +164,13 @@ def _frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFra
         raise damaged() from error
 
 
-def _conform(frames: Iterator[AudioFrame]) -> Conformer:
+def _conform(frames: Iterator[AudioFrame], longest_s: float) -> Conformer:
     """Short frames are joined into blocks first, so that NumPy is called seldom."""
-    conformer = Conformer()
+    conformer = Conformer(longest_s)
     for (name, channels, sample_rate), run in groupby(
         frames, lambda frame: (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
     ):
+        check_channels(channels)
         dtype = np.dtype(_DTYPES[name.removesuffix("p")])
         n_planes = channels if name.endswith("p") else 1
         stride = dtype.itemsize * channels // n_planes

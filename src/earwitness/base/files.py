@@ -1,20 +1,42 @@
 """Files that appear only when whole, and that name their format version."""
 
+import errno
 import hashlib
+import io
 import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import platformdirs
 
 from earwitness.base.errors import InputError
+from earwitness.base.limits import LARGEST_DOCUMENT_BYTES, LONGEST_LINE_BYTES, size_text
+from earwitness.base.locks import holding
 
 T = TypeVar("T")
+
+TOO_DEEP = "its lists and objects are nested too deeply"
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def needing_room(path: Path) -> Iterator[None]:
+    """Name the file that a full disk or a spent quota stopped."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise InputError(
+            f"cannot write {path}: {os.strerror(error.errno).lower()}; make room, and run the "
+            "command again"
+        ) from error
 
 
 @contextmanager
@@ -22,41 +44,39 @@ def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes ``path`` if the block ends without an error."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = path.with_name(f".{path.name[:48]}.{secrets.token_hex(4)}.partial")
     try:
-        partial.touch()
+        with needing_room(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.touch()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     try:
-        mode = partial.stat().st_mode
-        yield partial
-        if partial.stat().st_mode != mode:  # safetensors writes for the owner alone
-            partial.chmod(mode)
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
+        with needing_room(path):
+            mode = partial.stat().st_mode
+            yield partial
+            if partial.stat().st_mode != mode:  # safetensors writes for the owner alone
+                partial.chmod(mode)
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def make_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give the name of a folder")
+    with needing_room(folder):
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Create ``folder`` and keep other commands from writing to it. A kill frees the lock."""
-    from filelock import FileLock, Timeout
-
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; give the name of a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another command is writing to {folder}") from None
-    try:
+    make_folder(folder)
+    with needing_room(folder), holding(folder / ".lock"):
         yield
-    finally:
-        lock.release()
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -85,7 +105,7 @@ def read_json(path: Path, kind: type[T], *, what: str, newest_version: int) -> T
     ``what`` names the expected content for messages, such as ``"a reference"``.
     """
     try:
-        document = msgspec.json.decode(decode_text(path.read_bytes()))
+        document = msgspec.json.decode(decode_text(read_bytes(path)))
         version = document.get("format_version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > newest_version:
             raise InputError(
@@ -93,17 +113,53 @@ def read_json(path: Path, kind: type[T], *, what: str, newest_version: int) -> T
                 f"{newest_version}; upgrade earwitness"
             )
         return msgspec.convert(document, kind)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not {what}: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is not {what}: {TOO_DEEP}") from error
+
+
+def read_bytes(path: Path, *, most_bytes: int = LARGEST_DOCUMENT_BYTES) -> bytes:
+    """A user's file, whole. One beyond the limit is refused unread."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            content = read_at_most(file, most_bytes) if size <= most_bytes else None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if content is None:
+        raise InputError(f"{path} is over the limit of {size_text(most_bytes)}; split it")
+    return content
+
+
+def read_at_most(file: BinaryIO, most_bytes: int) -> bytes | None:
+    """All of a file or a pipe, or ``None`` if there is more than ``most_bytes``."""
+    content = io.BytesIO()
+    while block := file.read(1 << 20):
+        if content.tell() + len(block) > most_bytes:
+            return None
+        content.write(block)
+    return content.getvalue()
+
+
+def numbered_lines(file: BinaryIO, path: Path) -> Iterator[tuple[int, bytes]]:
+    """The lines of ``path``, counted from 1. One beyond the limit is refused, and never held."""
+    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE_BYTES + 1), b""), 1):
+        if len(line) > LONGEST_LINE_BYTES:
+            raise line_too_long(path, number)
+        yield number, line
+
+
+def line_too_long(path: Path, number: int) -> InputError:
+    return InputError(
+        f"{path}, line {number} is over the limit of {size_text(LONGEST_LINE_BYTES)}; "
+        "expected one record on each line"
+    )
 
 
 def read_text(path: Path) -> str:
     try:
-        return decode_text(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+        return decode_text(read_bytes(path))
     except UnicodeError as error:
         raise InputError(f"{path} is not text in UTF-8; save it as such") from error
 

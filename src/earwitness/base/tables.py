@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from earwitness.base.delimited import name_key, split_table, tidy_cells
 from earwitness.base.errors import InputError
-from earwitness.base.files import decode_text
+from earwitness.base.files import decode_text, read_bytes
+from earwitness.base.limits import LARGEST_TABLE_BYTES
+from earwitness.base.spreadsheets import as_written
 
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
@@ -130,10 +132,7 @@ def read_table(path: Path, *, header: Collection[str] = ()) -> Sheet:
         top that holds most of them, and anything above it is a title. Where no row holds one,
         the table has no header.
     """
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    content = read_bytes(path, most_bytes=LARGEST_TABLE_BYTES)
     if content.startswith(b"PAR1"):
         sheet = _read_parquet(path, content)
     else:
@@ -165,11 +164,17 @@ def _read_delimited(path: Path, text: str, header: Collection[str]) -> Sheet:
     names = cells.header or [str(index + 1) for index in range(len(cells.columns))]
     return Sheet(
         path,
-        _name_columns(path, names, cells.columns),
+        _name_columns(path, names, [_as_written(column) for column in cells.columns]),
         cells.lines,
         has_header=bool(cells.header),
         notes=tuple(f"{path.name}: {note}" for note in cells.notes),
     )
+
+
+def _as_written(cells: pa.Array) -> pa.Array:
+    if not pc.starts_with(cells, "'").true_count:
+        return cells
+    return pa.array([cell and as_written(cell) for cell in cells.to_pylist()], pa.string())
 
 
 def _read_parquet(path: Path, content: bytes) -> Sheet:

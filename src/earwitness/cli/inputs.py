@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earwitness.cli.console import tell_notes
+from earwitness.base.errors import InputError
+from earwitness.cli.console import tell, tell_notes
 
 if TYPE_CHECKING:
     from earwitness.corpora import Corpus
+    from earwitness.runs import Jobs, Shard
 
 
 def open_corpus(
@@ -29,3 +31,25 @@ def open_corpora(
     sources: Iterable[Path], *, phase: str | None, spoof_label: int | None
 ) -> list["Corpus"]:
     return [open_corpus(source, phase=phase, spoof_label=spoof_label) for source in sources]
+
+
+def share_work(
+    jobs: int | None, scheduler: str | None, shard: str | None
+) -> tuple["Jobs", "Shard"]:
+    """What the library takes as ``jobs`` and ``shard``."""
+    from earwitness.runs import WHOLE, Cluster, Shard
+
+    if scheduler is not None and jobs is not None:
+        raise InputError("give either --jobs or --scheduler; a cluster has its own workers")
+    part = WHOLE if shard is None else Shard.parse(shard)
+    return jobs if scheduler is None else Cluster(scheduler), part
+
+
+def tell_shard_done(run: Path, shard: "Shard") -> None:
+    """What a shard says at its end, in place of scores."""
+    from earwitness.runs.shards import name_shards, unfinished_shards
+
+    if waiting := unfinished_shards(run):
+        tell(f"shard {shard} is done; {run} still lacks {name_shards(waiting)}")
+    else:
+        tell(f"shard {shard} is done, and was the last; run: earwitness score {run}")

@@ -12,6 +12,7 @@ from typing import TypeVar
 import msgspec
 
 from earwitness.alm import Audio, Model, Reply, Request
+from earwitness.evaluation.models import MOST_AT_ONCE
 from earwitness.runs import RunLog, map_items
 
 Item = TypeVar("Item")
@@ -114,13 +115,14 @@ def interview_all(
     if model.concurrency == 1:
         yield from (conduct(item, stop) for item in items)
         return
-    with ThreadPoolExecutor(model.concurrency) as pool:
+    # A cluster may grow, so its model's concurrency is read again before each interview.
+    with ThreadPoolExecutor(max(model.concurrency, MOST_AT_ONCE)) as pool:
         try:
             for _, result in map_items(
                 lambda: partial(_conduct, conduct, stop),
                 ((None, item) for item in items),
                 executor=pool,
-                in_flight=2 * model.concurrency,
+                in_flight=lambda: model.concurrency,
             ):
                 yield result
         except KeyboardInterrupt:

@@ -1,18 +1,14 @@
 """The one engine: keyed items mapped over any executor, with a set-up step per worker."""
 
-import multiprocessing
-import os
-import signal
-import threading
-import uuid
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
-from earwitness.base.errors import EarwitnessError, InputError
+from earwitness.base.errors import EarwitnessError
+from earwitness.runs.pools import Pool
+from earwitness.runs.residents import Resident
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -20,8 +16,7 @@ Result = TypeVar("Result")
 
 Progress: TypeAlias = Callable[[int, int], None]
 
-_workers: dict[str, Callable[[Any], Any]] = {}
-_setting_up = threading.Lock()
+CRASHED = "it crashed the worker process twice, through a fault in a decoder or lack of memory"
 
 
 def no_progress(done: int, total: int) -> None:
@@ -34,7 +29,8 @@ def map_items(
     *,
     executor: Executor | None = None,
     batch_size: int = 1,
-    in_flight: int = 128,
+    in_flight: int | Callable[[], int] | None = None,
+    crashed: Callable[[Item], Result] | None = None,
 ) -> Iterator[tuple[Key, Result]]:
     """Yield each item's key and result, as soon as it is ready and so in any order.
 
@@ -46,36 +42,70 @@ def map_items(
         Without one, the work is done here. For other processes, ``setup``, the items and the
         results must pickle.
     in_flight
-        The most batches that are submitted and unfinished. Items are drawn only as needed.
+        The most batches that are submitted and unfinished; by default three for each worker.
+        Items are drawn only as needed.
+    crashed
+        The items of a worker that dies are tried again, each alone. This gives the result for one
+        that kills its worker again; see `CRASHED`. Without it, that is an error.
 
     If the function raises, nothing more is started. What other workers had begun is still
     yielded, and then the error is raised.
     """
-    token, pairs = uuid.uuid4().hex, iter(items)
-    running: dict[Future[list[Result]], tuple[Key, ...]] = {}
-    finished: SimpleQueue[Future[list[Result]]] = SimpleQueue()
-    failure: BaseException | None = None
+    work, pairs = Resident(setup), iter(items)
     try:
         if executor is None:
             for key, item in pairs:
-                yield key, _work(token, setup, [item])[0]
+                yield key, work([item])[0]
             return
+        batches = iter(lambda: list(islice(pairs, batch_size)), [])
         while True:
-            has_room = failure is None and len(running) < in_flight and finished.empty()
-            if has_room and (batch := list(islice(pairs, batch_size))):
-                keys, inputs = zip(*batch, strict=True)
-                future = executor.submit(_work, token, setup, inputs)
-                running[future] = keys
+            lost: list[tuple[Key, Item]] = []
+            yield from _until_a_death(work, batches, executor, in_flight, lost)
+            if not lost:
+                return
+            for key, item in lost:
+                yield key, _alone(work, item, executor, crashed)
+    finally:
+        work.forget()
+
+
+def _worker_died() -> EarwitnessError:
+    return EarwitnessError(
+        "a worker process died, perhaps for lack of memory; finished work is kept, "
+        "so run the command again, with fewer --jobs"
+    )
+
+
+def _until_a_death(
+    work: Resident[Item, Result],
+    batches: Iterator[Sequence[tuple[Key, Item]]],
+    executor: Executor,
+    in_flight: int | Callable[[], int] | None,
+    lost: list[tuple[Key, Item]],
+) -> Iterator[tuple[Key, Result]]:
+    """Work until the batches end, or a worker dies: then add its items to ``lost``."""
+    running: dict[Future[list[Result]], Sequence[tuple[Key, Item]]] = {}
+    finished: SimpleQueue[Future[list[Result]]] = SimpleQueue()
+    failure: BaseException | None = None
+    try:
+        while True:
+            most = in_flight() if callable(in_flight) else in_flight or _usual_in_flight(executor)
+            has_room = failure is None and not lost and len(running) < most and finished.empty()
+            if has_room and (batch := next(batches, None)):
+                future = executor.submit(work, [item for _, item in batch])
+                running[future] = batch
                 future.add_done_callback(finished.put)
                 continue
             if not running:
                 break
             future = finished.get()
-            keys = running.pop(future)
-            if future.cancelled():
+            batch = running.pop(future)
+            if future.cancelled() and failure is not None:
                 continue
             if (error := future.exception()) is None:
-                yield from zip(keys, future.result(), strict=True)
+                yield from zip((key for key, _ in batch), future.result(), strict=True)
+            elif isinstance(error, BrokenExecutor):
+                lost += batch
             elif failure is None:
                 failure = error
                 for waiting in running:
@@ -83,54 +113,29 @@ def map_items(
         if failure is not None:
             raise failure
     except BrokenExecutor as error:
-        raise EarwitnessError(
-            "a worker process died, perhaps for lack of memory; finished work is kept, "
-            "so run the command again, with fewer --jobs"
-        ) from error
+        raise _worker_died() from error
     finally:
         for waiting in running:
             waiting.cancel()
-        _workers.pop(token, None)
 
 
-def _work(
-    token: str, setup: Callable[[], Callable[[Item], Result]], items: Iterable[Item]
-) -> list[Result]:
-    with _setting_up:
-        if token not in _workers:
-            _workers[token] = setup()
-        function = _workers[token]
-    return [function(item) for item in items]
+def _usual_in_flight(executor: Executor) -> int:
+    return 3 * executor.size if isinstance(executor, Pool) else 128
 
 
-@contextmanager
-def process_pool(jobs: int | None) -> Iterator[Executor | None]:
-    """A pool of ``jobs`` processes (``None``: one per core), started only as work arrives.
-
-    One job needs no pool, and gives ``None``.
-    """
-    if jobs is None:
-        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        jobs = len(usable) if usable else min(os.cpu_count() or 1, 61)  # 61: the most on Windows
-    if jobs < 1:
-        raise InputError(f"jobs is {jobs}; expected 1 or more")
-    if jobs == 1:
-        yield None
-        return
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _follow_parent)
+def _alone(
+    work: Resident[Item, Result],
+    item: Item,
+    executor: Executor,
+    crashed: Callable[[Item], Result] | None,
+) -> Result:
     try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def wait() -> None:
-        if (parent := multiprocessing.parent_process()) is not None:
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
+        try:
+            return executor.submit(work, [item]).result()[0]
+        except BrokenExecutor:
+            if crashed is None:
+                raise
+        executor.submit(work, []).result()  # the item is not to blame if setting up kills too
+    except BrokenExecutor as error:
+        raise _worker_died() from error
+    return crashed(item)

@@ -3,20 +3,23 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
 from earwitness.base.errors import InputError
-from earwitness.base.files import exclusive, read_json, write_json
+from earwitness.base.files import needing_room, numbered_lines, read_json, write_json
 from earwitness.base.version import __version__
+from earwitness.runs import shards
+from earwitness.runs.sharing import WHOLE, Shard
 
 Record = TypeVar("Record")
 
-FORMAT_VERSION = 1
-_HEADER, _LOG = "run.json", "log.jsonl"
+# A release that knows nothing of shards must refuse a run that has them, and may read any other.
+FORMAT_VERSION, _UNSHARDED_VERSION = 2, 1
+_HEADER = "run.json"
 
 
 class RunHeader(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,14 +35,19 @@ class RunHeader(msgspec.Struct, frozen=True, kw_only=True):
 class RunLog:
     """Appends records, from any thread. Each survives a kill once `append` has returned."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._lock = file, threading.Lock()
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self._file, self._path, self._lock = file, path, threading.Lock()
 
     def append(self, *records: Any) -> None:
         lines = msgspec.json.Encoder().encode_lines(records)
-        with self._lock:
-            self._file.write(lines)
-            self._file.flush()
+        with self._lock, needing_room(self._path):
+            written = 0
+            try:
+                while written < len(lines):
+                    written += self._file.write(lines[written:])
+            except OSError:
+                _drop_unfinished_line(self._file)  # another thread may yet find room
+                raise
 
 
 @contextmanager
@@ -49,26 +57,46 @@ def open_run(
     kind: str,
     settings: Mapping[str, Any],
     details: Mapping[str, Any] | None = None,
+    shard: Shard = WHOLE,
 ) -> Iterator[RunLog]:
-    """Start a run, or resume the one in ``folder`` if its settings are the same."""
-    header = RunHeader(
-        format_version=FORMAT_VERSION,
-        kind=kind,
-        earwitness_version=__version__,
-        settings=msgspec.json.decode(msgspec.json.encode(settings)),
-        details=dict(details or {}),
-    )
-    resuming = (folder / _HEADER).exists()
-    if not resuming and folder.is_dir() and any(folder.glob("[!.]*")):
+    """Start a run, or resume the one in ``folder`` if its settings are the same.
+
+    The shards of one count may be open at once. Each gives the settings and details of the whole.
+    """
+    # The header is looked for last: a shard that is starting writes it before anything else.
+    if folder.is_dir() and any(folder.glob("[!.]*")) and not (folder / _HEADER).exists():
         raise InputError(f"{folder} holds other files; give a new folder for the run")
-    with exclusive(folder):
-        if (folder / _HEADER).exists():
-            _check_same(folder, read_header(folder), header)
-        write_json(folder / _HEADER, header)
-        with (folder / _LOG).open("a+b") as file:
-            _drop_unfinished_line(file)
-            yield RunLog(file)
-            os.fsync(file.fileno())
+    with needing_room(folder), ExitStack() as stay:
+        with shards.joining(folder, shard, stay):
+            path = shards.log_to_write(folder, shard)
+            mark = shards.finished_mark(path)
+            header = RunHeader(
+                format_version=FORMAT_VERSION if mark else _UNSHARDED_VERSION,
+                kind=kind,
+                earwitness_version=__version__,
+                settings=msgspec.json.decode(msgspec.json.encode(settings)),
+                details=dict(details or {}),
+            )
+            if (folder / _HEADER).exists():
+                _check_same(folder, read_header(folder), header)
+            write_json(folder / _HEADER, header)
+            if mark:
+                mark.parent.mkdir(exist_ok=True)
+                mark.unlink(missing_ok=True)
+            file = stay.enter_context(path.open("a+b", buffering=0))
+        _drop_unfinished_line(file)
+        yield RunLog(file, path)
+        os.fsync(file.fileno())
+        if mark:
+            mark.touch()
+
+
+def add_details(folder: Path, details: Mapping[str, Any]) -> None:
+    """Record what is known only at the end of a run."""
+    header = read_header(folder)
+    write_json(
+        folder / _HEADER, msgspec.structs.replace(header, details={**header.details, **details})
+    )
 
 
 def read_header(folder: Path) -> RunHeader:
@@ -77,21 +105,26 @@ def read_header(folder: Path) -> RunHeader:
     return read_json(folder / _HEADER, RunHeader, what="a run", newest_version=FORMAT_VERSION)
 
 
-def read_log(folder: Path, kind: type[Record]) -> Iterator[Record]:
-    """The records in the order written, less a last line that a kill cut short."""
-    path, decoder = folder / _LOG, msgspec.json.Decoder(kind)
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        for number, line in enumerate(file, start=1):
-            if not line.endswith(b"\n") or line.isspace():
-                continue
-            try:
-                yield decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeError) as error:
-                raise InputError(
-                    f"{path}, line {number} is damaged ({error}); delete that line and run again"
-                ) from error
+def read_log(folder: Path, kind: type[Record], *, shard: Shard = WHOLE) -> Iterator[Record]:
+    """The records of all shards, each item's in the order written, less any that a kill cut short.
+
+    A ``shard`` that resumes is spared the logs of its fellows. It may still meet others' items.
+    """
+    decoder = msgspec.json.Decoder(kind)
+    for path in shards.logs_to_read(folder, shard):
+        with path.open("rb") as file:
+            for number, line in numbered_lines(file, path):
+                if not line.endswith(b"\n"):
+                    break
+                if line.isspace():
+                    continue
+                try:
+                    yield decoder.decode(line)
+                except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                    raise InputError(
+                        f"{path}, line {number} is damaged ({error}); delete that line and run "
+                        "again"
+                    ) from error
 
 
 def _check_same(folder: Path, old: RunHeader, new: RunHeader) -> None:

@@ -1,0 +1,105 @@
+"""A model wherever it should run: here, one copy on each GPU, or one on each worker of a cluster.
+
+Only the requests travel. The questions are put, and the replies logged, by the command itself.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from earwitness.alm import Model, Reply, Request, load_model
+from earwitness.base.errors import BackendError
+from earwitness.runs import CRASHED, Cluster, Jobs, process_pool
+from earwitness.runs.devices import gpu_count, own_device
+from earwitness.runs.pools import Pool
+from earwitness.runs.residents import Resident
+
+logger = logging.getLogger(__name__)
+
+_LOCAL = ("hf/", "cascade/")
+MOST_AT_ONCE = 512
+
+
+@contextmanager
+def open_model(spec: str, *, jobs: Jobs = 1, **options: Any) -> Iterator[Model]:
+    """`load_model`, for as long as the block lasts.
+
+    On a `Cluster`, each worker loads a local model once. Otherwise there is a copy on each GPU
+    that ``device`` leaves open, ``jobs`` at most, or a single one. A hosted model is always asked
+    from here, so that its key and its limit of requests stay in one place.
+    """
+    if not spec.startswith(_LOCAL):
+        if isinstance(jobs, Cluster):
+            logger.info("note: %s is hosted, so it is asked from here, not by the workers", spec)
+        jobs = 1
+    elif not isinstance(jobs, Cluster) and jobs != 1:
+        n_gpus = gpu_count(options.get("device"))
+        jobs = max(1, min(jobs or n_gpus, n_gpus))
+    with process_pool(jobs) as pool:
+        if pool is None:
+            model = load_model(spec, **options)
+        else:
+            model = PooledModel(partial(_load_on_own_device, spec, options), pool)
+        with closing(model):
+            yield model
+
+
+def _load_on_own_device(spec: str, options: Mapping[str, Any]) -> Model:
+    return load_model(spec, **{**options, "device": own_device(options.get("device"))})
+
+
+class PooledModel:
+    """A `Model` whose requests go to whichever worker is free. ``load`` must pickle."""
+
+    def __init__(self, load: Callable[[], Model], pool: Pool) -> None:
+        self._pool, self._copies = pool, Resident(partial(_hold, load))
+        self.name, self.hears_audio, self.batch_size, self.settings = self._facts()
+
+    @property
+    def concurrency(self) -> int:
+        """Two for each worker, so that none waits while its next clip is decoded."""
+        return min(2 * self._pool.size, MOST_AT_ONCE)
+
+    def ask(self, requests: Sequence[Request]) -> list[Reply]:
+        for _ in range(2):
+            with suppress(BrokenExecutor):
+                replies: list[Reply] = self._call(partial(_ask, requests, self.settings))
+                return replies
+        self._facts()  # the requests are not to blame if loading kills too
+        return [Reply.failure(request, CRASHED) for request in requests]
+
+    def close(self) -> None:
+        """The copies go with their pool."""
+
+    def _facts(self) -> tuple[str, bool, int, Mapping[str, Any]]:
+        try:
+            facts: tuple[str, bool, int, Mapping[str, Any]] = self._call(_describe)
+        except BrokenExecutor as error:
+            raise BackendError(
+                "a worker died while loading the model, perhaps for lack of memory"
+            ) from error
+        return facts
+
+    def _call(self, use: Callable[[Model], Any]) -> Any:
+        return self._pool.submit(self._copies, [use]).result()[0]
+
+
+def _hold(load: Callable[[], Model]) -> Callable[[Callable[[Model], Any]], Any]:
+    model = load()
+    return lambda use: use(model)
+
+
+def _describe(model: Model) -> tuple[str, bool, int, Mapping[str, Any]]:
+    return model.name, model.hears_audio, model.batch_size, dict(model.settings)
+
+
+def _ask(requests: Sequence[Request], settings: Mapping[str, Any], model: Model) -> list[Reply]:
+    if dict(model.settings) != settings:
+        raise BackendError(
+            f"the workers hold different models, {settings} and {dict(model.settings)}; give all "
+            "the same files, and name --dtype"
+        )
+    return model.ask(requests)
