@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from earwitness.base.errors import InputError
-from earwitness.base.files import read_text
+from earwitness.base.files import numbered_lines
 
 MIN_COSINE = 0.5
 
@@ -37,10 +37,8 @@ class WordVectors:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    if path.suffix.lower() in (".zip", ".gz"):
-        raise InputError(f"{path} is an archive; unpack it, and give the text file inside")
     width = None
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
+    for number, line in _lines(path):
         if not line.strip() or (number == 1 and re.fullmatch(r"\s*\d+\s+\d+\s*", line)):
             continue
         word, *cells = line.split()
@@ -55,3 +53,13 @@ def _rows(path: Path) -> Iterator[tuple[str, np.ndarray]]:
                 "with decimal points, with spaces between them"
             )
         yield word, vector.astype(np.float32)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open("rb") as file:
+            yield from ((n, line.decode("utf-8-sig")) for n, line in numbered_lines(file, path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not text in UTF-8; unpack it, or save it as such") from error
