@@ -1,0 +1,135 @@
+"""Plan a set from one seed, speak its sentences once, then compose and write its files."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from earwitness.audio import Samples
+from earwitness.base.errors import InputError
+from earwitness.base.files import exclusive, write_bytes, write_json
+from earwitness.base.version import __version__
+from earwitness.benchmarks.art.bank import Bank
+from earwitness.benchmarks.art.building.card import dataset_card
+from earwitness.benchmarks.art.building.composer import Composer
+from earwitness.benchmarks.art.building.sampler import Draft, draw_task
+from earwitness.benchmarks.art.building.scene import Line
+from earwitness.benchmarks.art.building.templates import templates
+from earwitness.benchmarks.art.items import Item
+from earwitness.benchmarks.art.manifest import FORMAT_VERSION, NAME, Manifest, read_manifest
+from earwitness.benchmarks.art.parquet import write_items
+from earwitness.benchmarks.art.tasks import CODES
+from earwitness.runs import Jobs, Progress, map_items, no_progress, process_pool
+from earwitness.synthesis import Synthesizer, Voice
+
+QUESTION_VOICE = "piper/en_US-ljspeech-medium"
+
+_ITEMS_IN_FILE = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Every item of a set, by the file that will hold it."""
+
+    manifest: Manifest
+    files: Mapping[str, Sequence[Draft]]
+
+
+def plan_set(
+    bank: Bank,
+    *,
+    items: int,
+    seed: int = 0,
+    tasks: Sequence[str] = tuple(CODES),
+    question_voice: str = QUESTION_VOICE,
+    skip: frozenset[str] = frozenset(),
+) -> Plan:
+    """Share ``items`` evenly among the tasks, in pairs. ``skip`` names templates to leave out."""
+    if items % 2 or items < 2 * len(tasks):
+        raise InputError(
+            f"items come in pairs, so {items} will not do; give an even number, "
+            f"and at least {2 * len(tasks)} for these tasks"
+        )
+    voice = Voice.parse(question_voice)
+    if same := [s.name for s in bank.speakers if Voice.parse(s.voice) == voice]:
+        raise InputError(f"{voice} is also the speaker {same[0]}; choose another question voice")
+    files: dict[str, Sequence[Draft]] = {}
+    skipped, notes, available = dict[str, str](), list(bank.notes), templates(bank)
+    for rank, task in enumerate(tasks):
+        pairs = len(range(rank, items // 2, len(tasks)))
+        wanted = [template for template in available[task] if template.id not in skip]
+        drafts, lacking = draw_task(task, wanted, pairs=pairs, seed=seed, question_voice=str(voice))
+        skipped |= lacking
+        if len(drafts) < 2 * pairs:
+            notes.append(f"{task} has {len(drafts):,} of {2 * pairs:,} items; more would repeat")
+        starts = range(0, len(drafts), _ITEMS_IN_FILE)
+        for number, start in enumerate(starts):
+            name = f"data/{task}/test-{number:05d}-of-{len(starts):05d}.parquet"
+            files[name] = drafts[start : start + _ITEMS_IN_FILE]
+    if not files:
+        raise InputError("no template of these tasks can be filled; add to the bank")
+    counts = Counter(draft.item.template_id for drafts in files.values() for draft in drafts)
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        earwitness_version=__version__,
+        seed=seed,
+        question_voice=str(voice),
+        plan=_digest(files),
+        files={name: len(drafts) for name, drafts in files.items()},
+        templates={t.id: counts[t.id] for task in tasks for t in available[task] if counts[t.id]},
+        skipped=skipped,
+        notes=notes,
+        facts=bank.things,
+        voices=bank.speakers,
+    )
+    return Plan(manifest, files)
+
+
+def build(plan: Plan, folder: Path, *, jobs: Jobs = 1, progress: Progress = no_progress) -> None:
+    """Write the files that ``folder`` lacks. Progress counts sentences, and then items."""
+    begun = read_manifest(folder)
+    if begun.plan != plan.manifest.plan if begun else any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds another set or other files; give a new folder")
+    with exclusive(folder), process_pool(jobs) as pool, Synthesizer() as here:
+        write_json(folder / NAME, plan.manifest)
+        write_bytes(folder / "README.md", dataset_card(plan.manifest).encode())
+        files = {
+            folder / n: drafts for n, drafts in plan.files.items() if not (folder / n).exists()
+        }
+        lines = sorted({(line.asset, line.text) for one in files.values() for line in _lines(one)})
+        synthesizer = None if pool else here
+        done, total = 0, len(lines) + sum(map(len, files.values()))
+        speaker, writer = partial(_speaker, synthesizer), partial(_writer, synthesizer)
+        for _ in map_items(speaker, enumerate(lines), executor=pool, batch_size=4):
+            progress(done := done + 1, total)
+        for count, _ in map_items(writer, ((len(f[1]), f) for f in files.items()), executor=pool):
+            progress(done := done + count, total)
+
+
+def _lines(drafts: Sequence[Draft]) -> Iterator[Line]:
+    sources = (source for draft in drafts for part in draft.parts for source in part.sources)
+    return (source for source in sources if isinstance(source, Line))
+
+
+def _speaker(synthesizer: Synthesizer | None) -> Callable[[tuple[str, str]], int]:
+    speak = (synthesizer or Synthesizer()).speak
+    return lambda line: len(speak(voice=line[0], text=line[1]))
+
+
+def _writer(synthesizer: Synthesizer | None) -> Callable[[tuple[Path, Sequence[Draft]]], None]:
+    composer = Composer((synthesizer or Synthesizer()).speak)
+
+    def finish(draft: Draft) -> tuple[Item, Samples]:
+        samples, timeline = composer.compose(draft.parts)
+        return msgspec.structs.replace(draft.item, timeline=timeline), samples
+
+    return lambda file: write_items(file[0], map(finish, file[1]))
+
+
+def _digest(files: Mapping[str, Sequence[Draft]]) -> str:
+    """Clips count by their content, not by where the bank lies."""
+    return hashlib.sha256(msgspec.json.encode(files, enc_hook=lambda path: None)).hexdigest()

@@ -1,0 +1,155 @@
+"""A run on disk: its items, the replies, and what any judges made of them."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from earwitness.alm import Reply
+from earwitness.base.errors import InputError
+from earwitness.base.files import encode_json, read_json, write_bytes
+from earwitness.benchmarks.art.benchmark import Benchmark
+from earwitness.benchmarks.art.items import Answer, Item, digest
+from earwitness.benchmarks.art.method import Method
+from earwitness.benchmarks.art.replies import lenient, likelier, strict
+from earwitness.runs import WHOLE, RunLog, Shard, open_run, read_header, read_log
+
+KIND = "art"
+JUDGES = "judges"
+
+_ITEMS, _ITEMS_VERSION = "items.json", 1
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One reply. A later one to the same item and ``repeat`` replaces an earlier."""
+
+    instance_id: str
+    repeat: int = 0
+    prompt: str | None = None
+    example: str | None = None
+    reply: Reply
+
+
+class Judgement(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a judge took a reply to mean. One that ``failed`` is asked for again."""
+
+    key: str
+    meaning: Literal["yes", "no", "neither", "unparsed", "failed"]
+    reason: str | None = None
+    reply: str | None = None
+
+
+class _Items(msgspec.Struct):
+    format_version: int
+    items: list[Item]
+
+
+class _Details(msgspec.Struct):
+    model: str
+    benchmark: str
+    notes: list[str] = []
+
+
+Reader: TypeAlias = Callable[[Item, Reply], Answer | None]
+
+
+def judgement_key(item: Item, reply: Reply) -> str:
+    return hashlib.blake2b(f"{item.question}\0{reply.text}".encode(), digest_size=16).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """``records`` are by instance id and repeat, and ``judges`` by name and `judgement_key`."""
+
+    folder: Path
+    model: str
+    benchmark: Path
+    method: Method
+    items: list[Item]
+    records: dict[tuple[str, int], Record]
+    judges: dict[str, dict[str, Judgement]]
+    notes: list[str]
+
+    def reply(self, item: Item, repeat: int) -> Reply | None:
+        """``None`` where there is no prediction: it was never asked for, or it failed."""
+        record = self.records.get((item.instance_id, repeat))
+        return record.reply if record and record.reply.status != "failed" else None
+
+    def replies(self) -> Iterator[tuple[Item, Reply]]:
+        for repeat in range(self.method.repeats):
+            yield from ((item, reply) for item in self.items if (reply := self.reply(item, repeat)))
+
+    def readers(self) -> dict[str, Reader]:
+        """The ways to read an answer from a reply, by name. The first gives the headline."""
+        if self.method.mode == "probability":
+            return {"probability": lambda item, reply: likelier(reply)}
+        rules: dict[str, Reader] = {
+            "strict": lambda item, reply: strict(reply.text),
+            "lenient": lambda item, reply: lenient(reply.text),
+        }
+        judged = {f"judge {name}": _by_judge(found) for name, found in self.judges.items()}
+        is_free = self.method.mode == "descriptive"
+        return judged | dict(reversed(rules.items())) if is_free else rules | judged
+
+
+def _by_judge(judgements: Mapping[str, Judgement]) -> Reader:
+    def read(item: Item, reply: Reply) -> Answer | None:
+        found = judgements.get(judgement_key(item, reply))
+        return strict(found.meaning) if found else None
+
+    return read
+
+
+@contextmanager
+def begin_run(
+    folder: Path,
+    benchmark: Benchmark,
+    items: Sequence[Item],
+    method: Method,
+    *,
+    model: str,
+    settings: Mapping[str, Any],
+    notes: Sequence[str] = (),
+    shard: Shard = WHOLE,
+) -> Iterator[RunLog]:
+    """Start or resume a run. It keeps its items, so that scoring needs no benchmark."""
+    built = benchmark.manifest and benchmark.manifest.plan
+    settings = {"items": digest(items), "built": built, **asdict(method), **settings}
+    details = msgspec.to_builtins(_Details(model, str(benchmark.folder.resolve()), list(notes)))
+    with open_run(folder, kind=KIND, settings=settings, details=details, shard=shard) as log:
+        write_bytes(folder / _ITEMS, encode_json(_Items(_ITEMS_VERSION, list(items))))
+        yield log
+
+
+def read_run(folder: Path) -> Run:
+    header = read_header(folder)
+    if header.kind != KIND:
+        raise InputError(f"{folder} is a {header.kind} run, not an ART run")
+    try:
+        details = msgspec.convert(header.details, _Details)
+        method = msgspec.convert(header.settings, Method)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{folder}: run.json is damaged: {error}") from error
+    stored = read_json(folder / _ITEMS, _Items, what="a run's items", newest_version=_ITEMS_VERSION)
+    if digest(stored.items) != header.settings.get("items"):
+        raise InputError(f"{folder / _ITEMS} has been changed; run the run's command again")
+    judges: dict[str, dict[str, Judgement]] = {}
+    for path in sorted(folder.glob(f"{JUDGES}/*/run.json")):
+        name = str(read_header(path.parent).details.get("model"))
+        name += f" ({path.parent.name})" if name in judges else ""
+        judges[name] = {one.key: one for one in read_log(path.parent, Judgement)}
+    records = {(one.instance_id, one.repeat): one for one in read_log(folder, Record)}
+    return Run(
+        folder,
+        details.model,
+        Path(details.benchmark),
+        method,
+        stored.items,
+        records,
+        dict(sorted(judges.items())),
+        details.notes,
+    )
