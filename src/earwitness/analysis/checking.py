@@ -6,7 +6,8 @@ from typing import Any
 
 from earwitness.analysis.conditions import warnings_about
 from earwitness.audio import AudioSource, load_audio
-from earwitness.evidence import Reference, load_reference
+from earwitness.evidence import Reference
+from earwitness.evidence.adaptive import reference_for
 from earwitness.evidence.claims import CheckedClaim, check_claims, parse_claims
 from earwitness.features import measure_audio
 
@@ -42,8 +43,8 @@ def check(
     >>> [(claim.feature, claim.status) for claim in result.claims]
     [('f0_mean', 'supported'), ('silence_ratio', 'contradicted')]
     """
-    statistics, recording = load_reference(reference), load_audio(audio, sample_rate=sample_rate)
-    measurement = measure_audio(recording)
+    recording = load_audio(audio, sample_rate=sample_rate)
+    statistics, measurement = reference_for(recording, reference), measure_audio(recording)
     claims = check_claims(parse_claims(text), measurement.values, statistics)
     warnings = warnings_about(recording, measurement)
     if measurement.unusable:

@@ -8,7 +8,8 @@ from earwitness.agent import evidence_text, gather_adaptive, gather_fixed, guard
 from earwitness.alm import Audio, Model, Reply, Request
 from earwitness.audio import Recording
 from earwitness.evaluation import Status, read_text
-from earwitness.evidence import Reference, load_reference
+from earwitness.evidence import Reference
+from earwitness.evidence.adaptive import reference_for
 from earwitness.evidence.claims import CheckedClaim, check_claims, parse_claims
 from earwitness.features import measure_audio
 
@@ -49,7 +50,7 @@ def explain(
     max_tokens: int = 256,
 ) -> Explanation:
     """The model hears the recording and sees its measurements. It has no say in the verdict."""
-    statistics, values = load_reference(reference), measure_audio(recording).values
+    statistics, values = reference_for(recording, reference), measure_audio(recording).values
     heard = (Audio(recording.samples),) if model.hears_audio else ()
 
     def ask(prompt: str) -> Reply:

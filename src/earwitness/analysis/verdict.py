@@ -1,14 +1,28 @@
 """Measure a recording, compare it with real speech, and ask a detector."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from earwitness.analysis.conditions import warnings_about
+from earwitness.analysis.speaker import held_against_known_real, load_known_real
+from earwitness.analysis.wording import summary
 from earwitness.audio import AudioSource, Origin, load_audio
-from earwitness.detectors import Contribution, Detection, Detector, Segment, Verdict, load_detector
-from earwitness.evidence import Deviation, Reference, deviations, load_reference, unusual
+from earwitness.detectors import (
+    Contribution,
+    Detection,
+    Detector,
+    ErrorRates,
+    Segment,
+    Verdict,
+    load_detector,
+)
+from earwitness.detectors.protocol import check_prior, join_segments, with_prior
+from earwitness.evidence import Deviation, Reference, deviations, unusual
+from earwitness.evidence.adaptive import reference_for
+from earwitness.evidence.channel import Channel, estimate_channel
 from earwitness.evidence.rationale import explain
 from earwitness.features import Measurement, measure_audio
 
@@ -31,6 +45,14 @@ class Analysis:
         What caused the score, which need not be the same.
     reference
         The speech that the recording was compared with.
+    summary
+        The verdict in plain words.
+    advice
+        What may settle an inconclusive verdict.
+    prior
+        The probability of a spoof before listening, on which ``spoof_probability`` rests.
+    segments, regions
+        The score over time, and the stretches that are taken for synthetic.
     """
 
     path: str | None
@@ -49,6 +71,12 @@ class Analysis:
     duration_s: float
     origin: Origin
     reference: str
+    summary: str = ""
+    advice: str | None = None
+    prior: float | None = None
+    regions: tuple[Segment, ...] = ()
+    error_rates: ErrorRates | None = None
+    channel: Channel | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The same keys as ``analyze --json``."""
@@ -61,6 +89,8 @@ def analyze(
     sample_rate: int | None = None,
     detector: Detector | str | None = None,
     reference: Reference | str | Path | None = None,
+    prior: float | None = None,
+    speaker: Sequence[AudioSource] = (),
 ) -> Analysis:
     """Say whether a recording is spoofed, what is unusual in it, or why that cannot be told.
 
@@ -71,7 +101,12 @@ def analyze(
     detector
         A name, or any object with the `Detector` protocol.
     reference
-        A file from ``earwitness reference``, ``"general"`` (the default) or ``"asvspoof2019"``.
+        A file from ``earwitness reference``, ``"general"`` (the default), ``"asvspoof2019"``,
+        or ``"adaptive"`` for real speech from a channel like the recording's.
+    prior
+        How likely a spoof was before listening. The default is 0.5.
+    speaker
+        Recordings of the same person that are known to be real. They replace the ``reference``.
 
     Raises
     ------
@@ -83,11 +118,13 @@ def analyze(
     >>> analyze([0.0] * 16_000, sample_rate=16_000).verdict
     'inconclusive'
     """
-    reference = load_reference(reference)
-    detector = load_detector(detector, reference=reference)
+    check_prior(prior)
     recording = load_audio(audio, sample_rate=sample_rate)
+    known_real = load_known_real(speaker)
+    statistics = reference_for(recording, reference, speaker=known_real)
+    detector = load_detector(detector, reference=statistics)
     measurement = measure_audio(recording)
-    source = reference.reference_source
+    source = statistics.reference_source
     unjudged = Analysis(
         path=os.fspath(audio) if isinstance(audio, str | os.PathLike) else None,
         verdict="inconclusive",
@@ -98,13 +135,17 @@ def analyze(
         warnings=warnings_about(recording, measurement),
         duration_s=recording.duration_s,
         origin=recording.origin,
-        reference=f"{source.dataset}, {source.split}: {reference.n_clips} bona fide clips",
+        reference=f"{source.dataset}, {source.split}: {statistics.n_clips} bona fide clips",
+        summary=summary("inconclusive", measurement.unusable, None),
     )
     if measurement.unusable:
         return unjudged
 
-    found, detection = deviations(measurement.values, reference), detector.detect(recording)
+    found = deviations(measurement.values, statistics)
+    detection = with_prior(detector.detect(recording), prior)
+    detection = held_against_known_real(detection, detector, known_real)
     verdict, reason = final_verdict(detection, measurement)
+    is_calibrated = detection.spoof_probability is not None
     return replace(
         unjudged,
         verdict=verdict,
@@ -117,7 +158,20 @@ def analyze(
         rationale=explain(found),
         warnings=unjudged.warnings + detection.warnings,
         segments=detection.segments,
+        summary=summary(verdict, reason, detection.error_rates),
+        advice=detection.advice if reason == detection.reason else None,
+        prior=(prior or 0.5) if is_calibrated else None,
+        regions=_regions(detection) if measurement.values["f0_mean"] is not None else (),
+        error_rates=detection.error_rates,
+        channel=estimate_channel(recording.samples),
     )
+
+
+def _regions(detection: Detection) -> tuple[Segment, ...]:
+    """The detector's own, or else the segments over its threshold, if it has stood by that."""
+    if detection.regions or detection.verdict != "spoof" or detection.thresholds is None:
+        return detection.regions
+    return join_segments(detection.segments, threshold=detection.thresholds[1])
 
 
 def final_verdict(detection: Detection, measurement: Measurement) -> tuple[Verdict, str | None]:

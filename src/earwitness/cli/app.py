@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from earwitness.base.version import __version__
-from earwitness.cli import sear
+from earwitness.cli import art, holi, sara, sear
 from earwitness.cli.analyze import analyze
 from earwitness.cli.check import check
 from earwitness.cli.compare import compare
@@ -13,8 +13,10 @@ from earwitness.cli.console import show
 from earwitness.cli.corpus import corpus
 from earwitness.cli.detect import detect, detectors
 from earwitness.cli.export import export
+from earwitness.cli.finetune import finetune
 from earwitness.cli.measure import features, reference
 from earwitness.cli.score import score
+from earwitness.cli.serve import serve
 from earwitness.cli.stress import stress
 from earwitness.cli.train import train
 
@@ -40,12 +42,14 @@ def _root(
 for _command in (
     analyze,
     check,
+    serve,
     corpus,
     features,
     reference,
     detect,
     detectors,
     train,
+    finetune,
     stress,
     score,
     compare,
@@ -53,3 +57,6 @@ for _command in (
 ):
     app.command()(_command)
 app.add_typer(sear.app, name="sear")
+app.add_typer(sara.app, name="sara")
+app.add_typer(art.app, name="art")
+app.add_typer(holi.app, name="holi")

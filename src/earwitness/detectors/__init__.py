@@ -5,6 +5,8 @@ from earwitness.detectors.protocol import (
     Detection,
     Detector,
     Differentiable,
+    ErrorRates,
+    Rate,
     Segment,
     Verdict,
 )
@@ -16,6 +18,8 @@ __all__ = [
     "Detector",
     "DetectorSpec",
     "Differentiable",
+    "ErrorRates",
+    "Rate",
     "Segment",
     "Verdict",
     "load_detector",

@@ -1,9 +1,12 @@
 """What every detector is, and what it returns."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
 
 from earwitness.audio import Recording
+from earwitness.base.errors import InputError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -14,10 +17,14 @@ ScoringProtocol: TypeAlias = Literal["windows", "published"]
 
 @dataclass(frozen=True, slots=True)
 class Contribution:
-    """A named part of a score. Positive weights speak for a spoof."""
+    """A named part of a score. Positive weights speak for a spoof.
+
+    ``usual_range`` holds the weight for nine real recordings in ten, where that is known.
+    """
 
     cue: str
     weight: float
+    usual_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +32,38 @@ class Segment:
     start_s: float
     end_s: float
     spoof_score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """A share of some ``clips``, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    clips: int
+
+    def __str__(self) -> str:
+        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ErrorRates:
+    """How a detector's verdicts fell on speech that it had not been fitted to.
+
+    Attributes
+    ----------
+    false_alarms, cleared
+        Real speech called a spoof, and called bona fide. The rest was inconclusive.
+    misses, caught
+        Synthetic speech called bona fide, and called a spoof.
+    """
+
+    false_alarms: Rate
+    cleared: Rate
+    misses: Rate
+    caught: Rate
+    measured_on: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,8 +80,14 @@ class Detection:
         Only from a calibrated detector.
     contributions
         Parts that sum to the score, the largest first.
+    segments
+        The score over time.
+    regions
+        The stretches that the detector takes for synthetic, each with its highest score.
     warnings
         What a reader must know before relying on this result.
+    advice
+        What may settle an inconclusive verdict.
     """
 
     spoof_score: float
@@ -52,7 +97,10 @@ class Detection:
     spoof_probability: float | None = None
     contributions: tuple[Contribution, ...] = ()
     segments: tuple[Segment, ...] = ()
+    regions: tuple[Segment, ...] = ()
     warnings: tuple[str, ...] = ()
+    error_rates: ErrorRates | None = None
+    advice: str | None = None
 
 
 class Detector(Protocol):
@@ -85,3 +133,42 @@ def decide(score: float, thresholds: tuple[float, float] | None) -> tuple[Verdic
     if score < thresholds[0]:
         return "bonafide", None
     return "inconclusive", "the score lies between the thresholds, where real and fake overlap"
+
+
+def join_segments(segments: Iterable[Segment], *, threshold: float) -> tuple[Segment, ...]:
+    """The runs of segments that reach ``threshold``, each with its highest score.
+
+    >>> join_segments([Segment(0, 2, 3), Segment(1, 3, 5), Segment(3, 4, 0)], threshold=1)
+    (Segment(start_s=0, end_s=3, spoof_score=5),)
+    """
+    runs: list[Segment] = []
+    for one in (segment for segment in segments if segment.spoof_score >= threshold):
+        if runs and one.start_s <= runs[-1].end_s:
+            last = runs.pop()
+            one = Segment(last.start_s, one.end_s, max(last.spoof_score, one.spoof_score))
+        runs.append(one)
+    return tuple(runs)
+
+
+def check_prior(prior: float | None) -> None:
+    if prior is not None and not 0 < prior < 1:
+        raise InputError(f"the prior is {prior}; expected a probability between 0 and 1")
+
+
+def probability(log_likelihood_ratio: float, prior: float = 0.5) -> float:
+    """Bayes' rule.
+
+    >>> round(probability(math.log(9), prior=0.1), 6)
+    0.5
+    """
+    return (1 + math.tanh((log_likelihood_ratio + math.log(prior / (1 - prior))) / 2)) / 2
+
+
+def with_prior(detection: Detection, prior: float | None) -> Detection:
+    """The probability of a spoof for someone who believed ``prior``. The verdict stays."""
+    if prior is None:
+        return detection
+    if detection.spoof_probability is None:
+        warning = "The prior is not used, since this detector's score is not calibrated."
+        return replace(detection, warnings=(*detection.warnings, warning))
+    return replace(detection, spoof_probability=probability(detection.spoof_score, prior))

@@ -16,6 +16,7 @@ from earwitness.features import EXTRACTOR, FEATURES, SEAR_FEATURES
 
 FORMAT_VERSION = 1
 SHIPPED = ("general", "asvspoof2019")
+ADAPTIVE = "adaptive"
 FEWEST_CLIPS = 3
 
 _Spread = Annotated[float, msgspec.Meta(ge=0)]
@@ -112,6 +113,11 @@ def load_reference(choice: Reference | str | Path | None = None) -> Reference:
         return _shipped(str(choice or SHIPPED[0]))
     path = Path(choice)
     if not path.exists():
+        if choice == ADAPTIVE:
+            raise InputError(
+                "the adaptive reference is made for each recording, and this needs a fixed one; "
+                f"give a file, {' or '.join(SHIPPED)}"
+            )
         raise InputError(f"there is no reference {path}; give a file, {' or '.join(SHIPPED)}")
     reference = read_json(path, Reference, what="a reference", newest_version=FORMAT_VERSION)
     if reference.extractor not in (None, EXTRACTOR):

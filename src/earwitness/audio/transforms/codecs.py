@@ -1,7 +1,7 @@
 """A round trip through a real codec, aligned with its input."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import av
@@ -45,10 +45,13 @@ def usual_kbps(codec: str) -> float:
     return _CODECS[codec].usual_kbps
 
 
-def transcode(samples: Samples, *, codec: str, kbps: float | None = None) -> Samples:
+def transcode(
+    samples: Samples, *, codec: str, kbps: float | None = None, at_48_khz: bool = False
+) -> Samples:
     """Encode and decode with one of `CODECS`. The result has the input's length and timing.
 
-    Samples beyond full scale are clipped. The telephone codecs but G.722 work at 8 kHz.
+    Samples beyond full scale are clipped. The telephone codecs but G.722 work at 8 kHz. MP3, AAC
+    and Opus can work ``at_48_khz``, as they do on phones and the web.
     """
     if codec not in _CODECS:
         raise InputError(f'the codec is "{codec}"; expected one of {", ".join(CODECS)}')
@@ -57,6 +60,10 @@ def transcode(samples: Samples, *, codec: str, kbps: float | None = None) -> Sam
     if kbps not in chosen.allowed_kbps:
         rates = ", ".join(f"{rate:g}" for rate in chosen.allowed_kbps)
         raise InputError(f"{codec} has no rate of {kbps:g} kbit/s; expected one of {rates}")
+    if at_48_khz:
+        if chosen.container == "wav" or (codec == "mp3" and kbps < 32):
+            raise InputError(f"{codec} at {kbps:g} kbit/s cannot work at 48 kHz")
+        chosen = replace(chosen, sample_rate=48_000)
     delay = _delay(chosen, kbps)
     return _round_trip(samples, chosen, kbps)[delay : delay + len(samples)]
 

@@ -1,0 +1,57 @@
+"""Rebuild the adaptive reference's bank from a corpus's bona fide training speech.
+
+python scripts/channel_bank.py CORPUS [--noises DIR] [--name NAME]
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.audio import SAMPLE_RATE, Samples, load_audio, transforms
+from earwitness.corpora import read_corpus
+from earwitness.evidence.adaptive import BANK, Bank
+from earwitness.evidence.channel import estimate_channel
+from earwitness.features import FEATURES, measure
+from earwitness.training.builtin.channels import Route, one_of
+
+TELEPHONE = ("g711-mulaw", "g711-alaw", "g726", "g723.1")
+
+
+def versions(
+    samples: Samples, rng: np.random.Generator, noises: list[Samples]
+) -> Iterator[Samples]:
+    """The clip as it is, after three random routes, and after two that end in a telephone."""
+    yield samples
+    for _ in range(3):
+        yield Route.draw(rng).carry(samples, rng, noises)
+    for _ in range(2):
+        call = replace(Route.draw(rng), codec=one_of(TELEPHONE, rng), kbps=None, at_48_khz=False)
+        yield call.carry(samples, rng, noises, in_16_bits=rng.random() < 0.5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--noises", type=Path)
+    parser.add_argument("--name", default="varied public speech")
+    parser.add_argument("--output", type=Path, default=BANK)
+    arguments = parser.parse_args()
+    noises = list(transforms.read_sounds(arguments.noises).values()) if arguments.noises else []
+    clips = [c for c in read_corpus(arguments.corpus, partition="train") if c.label == "bonafide"]
+    positions, values = [], []
+    for index, clip in enumerate(clips):
+        samples = load_audio(clip.path).samples[: 4 * SAMPLE_RATE]
+        for version in versions(samples, np.random.default_rng(index), noises):
+            found = measure(version, sample_rate=SAMPLE_RATE)
+            positions.append(estimate_channel(version).position())
+            values.append([found[name] for name in FEATURES])
+    bank = Bank(arguments.name, list(FEATURES), np.array(positions, "f4"), np.array(values, "f4"))
+    bank.save(arguments.output)
+    print(f"{arguments.output}: {len(values)} versions of {len(clips)} clips")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Known-real recordings of the speaker, as a control on the detector."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from earwitness.audio import AudioSource, Recording, load_audio
+from earwitness.base.errors import AudioError, InputError
+from earwitness.detectors import Detection, Detector
+from earwitness.features import measure_audio
+
+
+def load_known_real(sources: Sequence[AudioSource]) -> list[Recording]:
+    """One that cannot be decoded stops the analysis, since it would change the reference."""
+    if isinstance(sources, str | bytes | os.PathLike | Recording):
+        sources = [sources]
+    recordings = []
+    for number, source in enumerate(sources, start=1):
+        try:
+            recordings.append(load_audio(source))
+        except AudioError as error:
+            name = os.fspath(source) if isinstance(source, str | os.PathLike) else number
+            raise InputError(f"known-real recording {name}: {error}") from error
+    return recordings
+
+
+def held_against_known_real(
+    detection: Detection, detector: Detector, known_real: Sequence[Recording]
+) -> Detection:
+    """Withdraw an accusation that the detector also makes of the speaker's real voice."""
+    if detection.verdict != "spoof":
+        return detection
+    usable = [known for known in known_real if not measure_audio(known).unusable]
+    accused = sum(detector.detect(known).verdict == "spoof" for known in usable)
+    if not accused:
+        return detection
+    reason = (
+        f"the detector also takes {accused} of the {len(usable)} known-real recordings for "
+        "synthetic, so it is not to be trusted on this voice"
+    )
+    return replace(detection, verdict="inconclusive", reason=reason, regions=())

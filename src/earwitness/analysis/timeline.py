@@ -1,0 +1,42 @@
+"""The suspicious stretches of a recording, in the formats of audio editors and of diarisation."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from earwitness.analysis.verdict import Analysis
+from earwitness.base.errors import InputError
+from earwitness.base.files import write_bytes
+
+
+def check_label_file(path: Path, *, recordings: int) -> None:
+    """Refuse a name that gives no format, or one that cannot hold so many recordings."""
+    if path.suffix.lower() not in (".txt", ".rttm"):
+        raise InputError(f"{path} should end in .txt, for Audacity labels, or in .rttm")
+    if path.suffix.lower() == ".txt" and recordings > 1:
+        raise InputError("Audacity labels are for one recording; for several, write an .rttm file")
+
+
+def write_labels(path: Path, analyses: Sequence[Analysis]) -> None:
+    """Write Audacity labels to a ``.txt`` file, or RTTM to an ``.rttm`` file."""
+    check_label_file(path, recordings=len(analyses))
+    render = rttm if path.suffix.lower() == ".rttm" else audacity_labels
+    write_bytes(path, "".join(map(render, analyses)).encode(errors="replace"))
+
+
+def audacity_labels(analysis: Analysis) -> str:
+    """A line for each region, for File > Import > Labels."""
+    return "".join(
+        f"{region.start_s:.6f}\t{region.end_s:.6f}\tspoof {region.spoof_score:+.1f}\n"
+        for region in analysis.regions
+    )
+
+
+def rttm(analysis: Analysis) -> str:
+    """A line for each region, with ``spoof`` as its speaker."""
+    name = re.sub(r"\s", "_", PurePath(analysis.path or "recording").stem)
+    return "".join(
+        f"SPEAKER {name} 1 {region.start_s:.3f} {region.end_s - region.start_s:.3f} "
+        "<NA> <NA> spoof <NA> <NA>\n"
+        for region in analysis.regions
+    )

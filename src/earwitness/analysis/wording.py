@@ -1,0 +1,18 @@
+"""A verdict in plain words."""
+
+from earwitness.detectors import ErrorRates, Verdict
+
+
+def summary(verdict: Verdict, reason: str | None, rates: ErrorRates | None) -> str:
+    """One or two sentences, which say how often such a verdict is wrong where that is known."""
+    if verdict == "inconclusive":
+        return f"Cannot tell: {reason}."
+    if verdict == "spoof":
+        words = "Signs of synthesis found."
+        if rates:
+            words += f" In our tests, {rates.false_alarms} of real recordings got this verdict too."
+        return words
+    words = "No sign of synthesis found."
+    if rates:
+        words += f" That is no proof: in our tests, {rates.misses} of fakes got this verdict too."
+    return words

@@ -1,0 +1,1 @@
+"""Fitting ``builtin`` and ``builtin-ssl``."""
