@@ -45,15 +45,11 @@ class NliModel:
             dtype=choose_dtype("float32", self._device),
         )
 
-    @property
-    def knows_contradiction(self) -> bool:
-        return self._contradiction is not None
-
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """One inference for each (premise, hypothesis), in order. Equal pairs cost one pass."""
         import torch
 
-        found = {}
+        found: dict[tuple[str, str], Inference] = {}
         for batch, tokens in token_batches(self._tokenizer, pairs, size=self._batch_size):
             with torch.inference_mode():
                 logits = self._classifier(**tokens.to(self._device)).logits

@@ -29,7 +29,7 @@ class SentenceEncoder:
         """The cosine between each text and ``reference``."""
         import torch
 
-        vectors = {}
+        vectors: dict[str, torch.Tensor] = {}
         for batch, tokens in token_batches(self._tokenizer, [reference, *texts], size=_BATCH_SIZE):
             with torch.inference_mode():
                 states = self._encoder(**tokens.to(self._device)).last_hidden_state

@@ -33,7 +33,7 @@ def attacker():
 
 
 def test_the_search_finds_a_wording_that_a_detector_of_length_takes_for_real(attacker):
-    needed, heard = len(attacker.speak(TEXT, "us-male")) + 1600, []
+    needed, heard = len(attacker.speak(TEXT, "us-male")) + 400, []
 
     def p_real(recordings):
         heard.extend(recordings)

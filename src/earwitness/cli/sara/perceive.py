@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _GENERATED = "generated"
 
 
-def _questions(name: str, metavar: str, text: str, **bounds: int) -> Any:
+def _questions(name: str, metavar: str, text: str, **bounds: Any) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Questions", **bounds)
 
 

@@ -110,7 +110,7 @@ def score(folder: Path, seed: int = 0) -> PerceptionScores:
             for item in group:
                 by_task[item.task].append(item)
             tasks[aspect] = {task: _accuracy(own, rng)[0] for task, own in by_task.items()}
-    counts = Counter(item.status for item in items)
+    counts = Counter[str](item.status for item in items)
     return PerceptionScores(
         run=str(folder),
         model=heading.model,

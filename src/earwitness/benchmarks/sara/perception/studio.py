@@ -67,7 +67,7 @@ class Studio:
 
     def sound(self) -> Samples:
         """The loudest moment of one of the sounds."""
-        whole = self.sounds[self.rng.integers(len(self.sounds))]
+        whole = self.sounds[int(self.rng.integers(len(self.sounds)))]
         start = max(0, int(np.abs(whole).argmax()) - _LONGEST_SOUND // 3)
         return levelled(fade(trim_silence(whole[start : start + _LONGEST_SOUND]), fraction=0.05))
 
