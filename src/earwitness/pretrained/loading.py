@@ -122,21 +122,28 @@ def quiet_transformers() -> Iterator[None]:
 
 
 @contextmanager
-def _loading(source: str, *, what: str = "model") -> Iterator[None]:
-    """Load quietly, and turn whatever the libraries raise into a one-line error."""
-    require("neural", "torch", "transformers", purpose=f"The {what} {source}")
+def no_progress_bars() -> Iterator[None]:
+    """Hide the bars that transformers draws as it reads and writes weights."""
     from transformers.utils.logging import set_tqdm_hook
 
     hook = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
-        with progress_on_terminal_only(), quiet_transformers():
+        yield
+    finally:
+        set_tqdm_hook(hook)
+
+
+@contextmanager
+def _loading(source: str, *, what: str = "model") -> Iterator[None]:
+    """Load quietly, and turn whatever the libraries raise into a one-line error."""
+    require("neural", "torch", "transformers", purpose=f"The {what} {source}")
+    try:
+        with no_progress_bars(), progress_on_terminal_only(), quiet_transformers():
             yield
     except EarwitnessError:
         raise
     except Exception as error:
         raise explain(error, source=source, what=what) from error
-    finally:
-        set_tqdm_hook(hook)
 
 
 def _file(source: str, name: str, *, subfolder: str = "") -> Path:

@@ -12,7 +12,7 @@ import numpy as np
 
 from earwitness.audio import Recording, load_audio
 from earwitness.base.errors import AudioError, InputError
-from earwitness.corpora import Corpus, partition_role
+from earwitness.corpora import Clip, Corpus, partition_role
 from earwitness.corpora.partitions import ROLE_WORDS, Role
 from earwitness.features.measurement import SHORTEST_S
 from earwitness.runs import Progress, map_items, process_pool
@@ -138,7 +138,8 @@ def digest(examples: Iterable[Example]) -> str:
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
-def _in_role(corpus: Corpus, role: Role) -> list[Candidate]:
+def clips_in_role(corpus: Corpus, role: Role) -> list[Clip]:
+    """The partitions with this role, or all of a corpus that has no partitions."""
     if corpus.partitions:
         if role not in map(partition_role, corpus.partitions):
             raise InputError(
@@ -152,11 +153,11 @@ def _in_role(corpus: Corpus, role: Role) -> list[Candidate]:
             f'"{corpus.name}" is named as an evaluation set, and cannot serve as {role}; '
             "give other recordings, or rename it if it is not one"
         )
-    return [
-        Candidate(corpus.name, role, clip.path, clip.label)
-        for clip in corpus
-        if not corpus.partitions or partition_role(clip.partition) == role
-    ]
+    return [c for c in corpus if not corpus.partitions or partition_role(c.partition) == role]
+
+
+def _in_role(corpus: Corpus, role: Role) -> list[Candidate]:
+    return [Candidate(corpus.name, role, c.path, c.label) for c in clips_in_role(corpus, role)]
 
 
 def _check_classes(role: str, labels: set[str | None], example: str = "") -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from safetensors import SafetensorError, safe_open
@@ -34,6 +34,9 @@ class Position(msgspec.Struct, kw_only=True):
     scaler: dict[str, Any] = {}
 
 
+P = TypeVar("P", bound=Position)
+
+
 def save_state(path: Path, position: Position, model: nn.Module, optimizer: Optimizer) -> None:
     tensors = {f"model/{key}": value for key, value in model.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
@@ -46,12 +49,18 @@ def save_state(path: Path, position: Position, model: nn.Module, optimizer: Opti
         )
 
 
-def load_state(path: Path, model: nn.Module, optimizer: Optimizer) -> Position:
+def load_state(
+    path: Path,
+    model: nn.Module,
+    optimizer: Optimizer,
+    *,
+    kind: type[P] = Position,  # type: ignore[assignment]
+) -> P:
     """Restore the model and its optimiser in place."""
     groups: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
     try:
         with safe_open(path, "pt") as file:
-            position = msgspec.json.decode(file.metadata()["position"], type=Position)
+            position = msgspec.json.decode(file.metadata()["position"], type=kind)
         for key, value in load_file(path).items():
             group, _, name = key.partition("/")
             groups[group][name] = value.clone()  # lets go of the file, which is soon replaced

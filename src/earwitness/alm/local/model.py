@@ -11,7 +11,13 @@ from transformers import GenerationConfig, LogitsProcessorList
 
 from earwitness.alm.choices import choice_logprobs
 from earwitness.alm.local.batches import BATCH_SIZE, Failure, free_memory, in_batches
-from earwitness.alm.local.checkpoint import load_checkpoint
+from earwitness.alm.local.checkpoint import (
+    USER_ADAPTER,
+    context_length,
+    load_checkpoint,
+    split_adapter,
+    stop_tokens,
+)
 from earwitness.alm.local.prompts import AudioPrompts
 from earwitness.alm.local.sampling import Sampler
 from earwitness.alm.protocol import CUT_OFF_ADVICE, Reply, Request, Usage
@@ -36,6 +42,7 @@ class LocalModel:
     ) -> None:
         self.name = f"hf/{source}"
         self.batch_size = batch_size
+        source, adapter = split_adapter(source, None if adapter is None else str(adapter))
         self._device = choose_device(device)
         self._dtype = choose_dtype(dtype, self._device)
         self._network, self._prompts = load_checkpoint(
@@ -48,8 +55,8 @@ class LocalModel:
             "dtype": str(self._dtype).removeprefix("torch."),
         }
         if adapter is not None:
-            load_adapter(self._network, str(adapter), name="user")
-            self.settings["adapter"] = revision(str(adapter), config_name="adapter_config.json")
+            load_adapter(self._network, adapter, name=USER_ADAPTER)
+            self.settings["adapter"] = revision(adapter, config_name="adapter_config.json")
         self._tokenizer = self._prompts.tokenizer
         self._network.generation_config = _plain_decoding(self._network, self._tokenizer)
         self._lock = threading.Lock()
@@ -100,8 +107,7 @@ class LocalModel:
         return [self._reply(*row) for row in rows]
 
     def _check_fits(self, prompt_tokens: int, total_tokens: int) -> None:
-        config = self._network.config.get_text_config(decoder=True)
-        context = getattr(config, "max_position_embeddings", None)
+        context = context_length(self._network)
         if context is not None and max(prompt_tokens, total_tokens) > context:
             raise InputError(
                 f"the prompt of {prompt_tokens} tokens and the reply do not fit in the model's "
@@ -164,11 +170,9 @@ class LocalModel:
 
 def _plain_decoding(network: Any, tokenizer: Any) -> GenerationConfig:
     """Only a checkpoint's special tokens: its penalties and top-k would bend scores and samples."""
-    own = network.generation_config
-    stops = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
     return GenerationConfig(  # type: ignore[no-untyped-call]
         do_sample=False,
-        eos_token_id=sorted({*stops, tokenizer.eos_token_id} - {None}),
+        eos_token_id=stop_tokens(network, tokenizer),
         pad_token_id=tokenizer.pad_token_id,
-        decoder_start_token_id=own.decoder_start_token_id,
+        decoder_start_token_id=network.generation_config.decoder_start_token_id,
     )

@@ -86,27 +86,30 @@ class AudioPrompts(TextPrompts):
 
     def encode(self, requests: Sequence[Request]) -> BatchFeature:
         for request in requests:
-            self._check(request)
+            texts = [request.prefix, *(turn.text for turn in request.turns)]
+            self.check([audio.duration_s for audio in request.recordings], texts)
         return self._encode(requests)
 
     def count_audio_tokens(self, input_ids: torch.Tensor) -> int | None:
         return int((input_ids == self._audio_token_id).sum())
 
-    def heard_s(self, request: Request) -> float:
-        longest_s = self._family.longest_s(self._processor) or float("inf")
-        return sum((min(audio.duration_s, longest_s) for audio in request.recordings), 0.0)
+    @property
+    def longest_s(self) -> float:
+        """The seconds of one recording that are heard."""
+        return self._family.longest_s(self._processor) or float("inf")
 
-    def _check(self, request: Request) -> None:
-        count, most = len(request.recordings), self._family.most_recordings
+    def heard_s(self, request: Request) -> float:
+        return sum((min(audio.duration_s, self.longest_s) for audio in request.recordings), 0.0)
+
+    def check(self, durations_s: Sequence[float], texts: Sequence[str]) -> None:
+        """Refuse a conversation whose recordings or texts the model cannot take."""
+        count, most = len(durations_s), self._family.most_recordings
         if most is not None and count > most:
             raise InputError(f"{self._family.name} takes {most} recording at a time, not {count}")
-        for audio in request.recordings:
-            if audio.duration_s < SHORTEST_S:
-                raise InputError(
-                    f"a recording lasts {audio.duration_s:.3f} s; the least is {SHORTEST_S} s"
-                )
+        if (shortest_s := min(durations_s, default=SHORTEST_S)) < SHORTEST_S:
+            raise InputError(f"a recording lasts {shortest_s:.3f} s; the least is {SHORTEST_S} s")
         placeholder = self._processor.audio_token
-        if any(placeholder in text for text in (request.prefix, *(t.text for t in request.turns))):
+        if any(placeholder in text for text in texts):
             raise InputError(f"the text holds {placeholder}, which this model reserves for audio")
 
     def _encode(self, requests: Sequence[Request]) -> BatchFeature:

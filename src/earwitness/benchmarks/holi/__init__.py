@@ -1,0 +1,1 @@
+"""HoliAntiSpoof: its training data, its protocol and its metrics."""

@@ -1,0 +1,98 @@
+"""What decides a fine-tuned model's weights."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from earwitness.base.errors import InputError
+
+_RANGES = {
+    "rank": (1, math.inf),
+    "alpha": (1, math.inf),
+    "dropout": (0, 0.99),
+    "epochs": (1, math.inf),
+    "batch_size": (1, math.inf),
+    "learning_rate": (1e-12, 1),
+    "warmup": (0, 1),
+    "weight_decay": (0, 1),
+    "seed": (0, math.inf),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tuning:
+    """The defaults are SARA's.
+
+    Attributes
+    ----------
+    rank, alpha, dropout, dora
+        Of the low-rank updates, which are scaled by ``alpha / rank``.
+    targets
+        The last names of the language model's layers to adapt, such as ``q_proj``. By default,
+        all its linear layers but the output.
+    train_in_full
+        Modules whose every weight is trained, such as ``audio_tower``.
+    batch_size
+        Conversations in one step, over all processes together.
+    warmup
+        The share of the steps in which the rate rises. It then falls to 0 by ``schedule``.
+    """
+
+    rank: int = 16
+    alpha: int = 64
+    dropout: float = 0.05
+    dora: bool = False
+    targets: tuple[str, ...] = ()
+    train_in_full: tuple[str, ...] = ()
+    epochs: int = 1
+    batch_size: int = 16
+    learning_rate: float = 1e-4
+    schedule: Literal["linear", "cosine"] = "linear"
+    warmup: float = 0.05
+    weight_decay: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                limit = "" if high == math.inf else f" and at most {high:g}"
+                raise InputError(
+                    f"--{name.replace('_', '-')} is {value}; expected at least {low:g}{limit}"
+                )
+
+    def rate(self, step: int, steps: int) -> float:
+        """The learning rate of a step, counted from 0.
+
+        >>> [Tuning(learning_rate=1, warmup=0.5).rate(step, 4) for step in range(4)]
+        [0.5, 1.0, 1.0, 0.5]
+        """
+        rising = math.ceil(self.warmup * steps)
+        if step < rising:
+            return self.learning_rate * (step + 1) / rising
+        done = (step - rising) / (steps - rising)
+        left = 1 - done if self.schedule == "linear" else (1 + math.cos(math.pi * done)) / 2
+        return self.learning_rate * left
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hardware:
+    """How the work is fitted to the machine. Only ``dtype`` must stay the same to resume.
+
+    Attributes
+    ----------
+    dtype
+        Of the frozen weights and the arithmetic. What is trained stays in float32.
+    micro_batch_size
+        Conversations in one pass. Gradients accumulate until the batch is complete.
+    gradient_checkpointing
+        Compute activations again instead of keeping them.
+    """
+
+    device: str | None = None
+    dtype: str | None = None
+    micro_batch_size: int = 4
+    gradient_checkpointing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.micro_batch_size < 1:
+            raise InputError(f"--micro-batch-size is {self.micro_batch_size}; expected at least 1")
