@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from earwitness.cli.options import AsJson, Seed
-from earwitness.cli.results import Form, Format, show_result
+from earwitness.cli.results import Form, Format, ReportFile, save_report, show_result
 
 
 def compare(
@@ -17,8 +17,11 @@ def compare(
     form: Format = Form.TEXT,
     seed: Seed = 0,
     as_json: AsJson = False,
+    report: ReportFile = None,
 ) -> None:
     """Set runs side by side, with intervals."""
     from earwitness.results.runs import compare_runs
 
-    show_result(compare_runs(runs or [], seed=seed), as_json=as_json, form=form)
+    comparison = compare_runs(runs or [], seed=seed)
+    save_report(report, comparison, title="Runs compared" if runs else "Published figures")
+    show_result(comparison, as_json=as_json, form=form)

@@ -1,6 +1,9 @@
 """Showing a result, as tables or as JSON."""
 
+import shlex
+import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +21,25 @@ class Form(StrEnum):
 
 
 Format = Annotated[Form, typer.Option("--format", case_sensitive=False, help="Of the tables.")]
+ReportFile = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.html", help="Also write a self-contained report."),
+]
+
+
+def command_line() -> str:
+    """The command that is running, as a shell would take it."""
+    return shlex.join(["earwitness", *sys.argv[1:]])
+
+
+def save_report(path: Path | None, result: "Result", *, title: str) -> None:
+    """Write the report of a result, if one was asked for."""
+    if path is not None:
+        from earwitness.base.files import write_bytes
+        from earwitness.report.pages.result import result_report
+
+        write_bytes(path, result_report(result, title=title, command=command_line()))
+        tell(f"wrote {path}")
 
 
 def show_result(result: "Result", *, as_json: bool, form: Form = Form.TEXT) -> None:

@@ -9,9 +9,9 @@ import typer
 from earwitness.base.errors import InputError
 from earwitness.cli import models
 from earwitness.cli.options import AsJson, Partition, Phase, Seed, SpoofLabel
-from earwitness.cli.results import Form, Format, show_result
+from earwitness.cli.results import Form, Format, ReportFile, save_report, show_result
 
-_FOR_RUNS = ("source", "form", "seed", "as_json")
+_FOR_RUNS = ("source", "form", "seed", "as_json", "report")
 _FOR_SEAR = ("judge", "judge_base_url", "judge_api_key_env", "bertscore", "bertscore_model")
 
 
@@ -82,6 +82,7 @@ def score(
     form: Format = Form.TEXT,
     seed: Seed = 0,
     as_json: AsJson = False,
+    report: ReportFile = None,
 ) -> None:
     """Compute the metrics of a run or of a detector's scores, with intervals."""
     from earwitness.results import score_file
@@ -98,7 +99,9 @@ def score(
         bertscore_model=bertscore_model,
     )
     if scores_itself(source):
-        show_result(score_run(source, seed=seed), as_json=as_json, form=form)
+        scores = score_run(source, seed=seed)
+        save_report(report, scores, title=f"Scores of {source}")
+        show_result(scores, as_json=as_json, form=form)
         return
     card = score_file(
         source,
@@ -116,6 +119,7 @@ def score(
         against_higher=against_higher.value if against_higher else None,
         seed=seed,
     )
+    save_report(report, card, title=f"Scores of {source}")
     show_result(card, as_json=as_json, form=form)
 
 

@@ -1,7 +1,7 @@
 """A figure and its interval in one cell."""
 
 from earwitness.metrics import Interval
-from earwitness.report.table import MISSING, percent
+from earwitness.report.table import MISSING, Rate, percent
 from earwitness.results.estimates import Estimate
 
 NO_WIDTH = "Brackets hold 95% intervals. One of no width means that no resample differed."
@@ -16,4 +16,5 @@ def with_interval(rate: float | None, interval: Interval, decimals: int = 1) -> 
     if rate is None:
         return MISSING
     low, high = (f"{100 * end:.{decimals}f}" for end in (interval.low, interval.high))
-    return f"{percent(rate, decimals)} [{low}, {high}]"
+    text = f"{percent(rate, decimals)} [{low}, {high}]"
+    return Rate.of(text, value=rate, low=interval.low, high=interval.high)

@@ -1,26 +1,16 @@
 """The review sheet: one page that needs no server and no network."""
 
-import base64
 from collections.abc import Sequence
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness.benchmarks.sear.review import ReviewItem
 from earwitness.benchmarks.sear.rows import QaPair
 from earwitness.evidence.claims import named_features
 from earwitness.features import FEATURES
+from earwitness.report.pages.environment import render
 
 
 def review_page(items: Sequence[ReviewItem]) -> str:
-    environment = Environment(
-        loader=PackageLoader("earwitness.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.get_template("review.html").render(items=items, measured=_measured)
+    return render("review.html", items=items, measured=_measured).decode()
 
 
 def _measured(item: ReviewItem, pair: QaPair) -> str:

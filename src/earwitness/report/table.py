@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 MISSING = "–"
 
@@ -19,6 +20,20 @@ _LATEX = {
 } | {character: "\\" + character for character in "&%$#_{}"}
 
 
+class Rate(str):
+    """A cell that keeps the fractions behind its text, so that a page can draw them."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, text: str, *, value: float, low: float, high: float) -> Self:
+        cell = cls(text)
+        cell.value, cell.low, cell.high = value, low, high
+        return cell
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """Formatted cells. The first ``text_columns`` are set flush left, and the rest flush right."""
@@ -28,6 +43,12 @@ class Table:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     text_columns: int = 1
+
+    @property
+    def has_shares(self) -> bool:
+        """Whether it has cells that are a `Rate`, and all of those lie from 0 to 1."""
+        rates = [cell for row in self.rows for cell in row if isinstance(cell, Rate)]
+        return bool(rates) and all(rate.low >= 0 and rate.high <= 1 for rate in rates)
 
     def text(self) -> str:
         """Aligned columns for a terminal. Cells are never cut."""

@@ -20,6 +20,7 @@ class Figures:
     counts: dict[str, int]
     values: dict[str, float | None]
     intervals: dict[str, Interval] = field(default_factory=dict)
+    curve: Curve | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -29,6 +30,7 @@ class Figures:
             counts,
             {name: each.value(curve) for name, each in estimators.items()},
             {name: each.interval(curve, seed=seed) for name, each in estimators.items()},
+            curve,
         )
 
     @property

@@ -9,16 +9,17 @@ import msgspec
 
 from earwitness.base.errors import InputError
 from earwitness.metrics.bootstrap import generator
+from earwitness.metrics.curve import Curve, by_class
 from earwitness.results.estimates import Estimate, documented
 from earwitness.results.keys import own_key
 from earwitness.results.remarks import Remarks
 from earwitness.results.score_files import read_scores
-from earwitness.results.stress import score_stress
+from earwitness.results.stress import StressResult, score_stress
 from earwitness.results.trials import joined
 from earwitness.runs import read_header
 from earwitness.stress.conditions import CLEAN, epsilon_of
 from earwitness.stress.records import KIND as STRESS
-from earwitness.stress.records import read_details
+from earwitness.stress.records import read_details, read_trials
 
 _DECIDE_THE_SCORES = (
     "checkpoint",
@@ -37,8 +38,8 @@ class Measured:
     ----------
     identity
         Equal for runs whose detectors give the same scores.
-    file_ids
-        The clips behind ``eer``.
+    file_ids, curve
+        The clips behind ``eer``, and their error trade-off.
     attack, accuracy_by_epsilon
         How PGD was run, and the balanced accuracy that it left at the clean threshold.
     """
@@ -49,6 +50,7 @@ class Measured:
     identity: bytes
     corpus: str
     file_ids: frozenset[str] = field(repr=False)
+    curve: Curve = field(repr=False, compare=False)
     bonafide: int
     spoof: int
     eer: Estimate
@@ -100,6 +102,7 @@ def _of_detect(folder: Path, seed: int, remarks: Remarks) -> Measured:
         )
     trials = joined(file, own_key(file, Remarks()), remarks, spoof_label=None)
     seconds, counts = details.compute_s, trials.counts(trials.used)
+    curve = trials.curve(trials.used)
     return Measured(
         run=str(folder),
         detector=details.detector,
@@ -107,9 +110,10 @@ def _of_detect(folder: Path, seed: int, remarks: Remarks) -> Measured:
         identity=_identity(details.detector, read_header(folder).settings),
         corpus=corpus_title(details.corpus, details.partitions),
         file_ids=frozenset(trials.column("file_id").to_pylist()),
+        curve=curve,
         bonafide=counts["bonafide"],
         spoof=counts["spoof"],
-        eer=Estimate.of_eer(trials.curve(trials.used), generator(seed)),
+        eer=Estimate.of_eer(curve, generator(seed)),
         parameters=details.parameters,
         real_time_factor=seconds / details.audio_s if seconds and details.audio_s else None,
         device=details.device,
@@ -120,13 +124,7 @@ def _of_stress(folder: Path, seed: int, remarks: Remarks) -> Measured:
     result = score_stress(folder, seed)
     remarks.faults += result.faults
     subject, clean = result.subject, result.conditions[CLEAN]
-    accuracies = {
-        epsilon: figures.balanced_accuracy
-        for name, figures in result.conditions.items()
-        if (epsilon := epsilon_of(name)) is not None and figures.balanced_accuracy
-    }
-    if accuracies and clean.balanced_accuracy:
-        accuracies[0.0] = clean.balanced_accuracy
+    accuracies = accuracy_by_epsilon(result)
     origin = f"from {subject.surrogate}" if subject.surrogate else "white-box"
     return Measured(
         run=str(folder),
@@ -135,13 +133,35 @@ def _of_stress(folder: Path, seed: int, remarks: Remarks) -> Measured:
         identity=_identity(subject.detector, read_header(folder).settings),
         corpus=corpus_title(subject.corpus, subject.partitions),
         file_ids=result.file_ids,
+        curve=_clean_curve(folder),
         bonafide=clean.bonafide,
         spoof=clean.spoof,
         eer=result.clean_eer,
         parameters=subject.parameters,
         attack=f"{subject.pgd_steps} steps, {origin}" if accuracies else None,
-        accuracy_by_epsilon=dict(sorted(accuracies.items())),
+        accuracy_by_epsilon=accuracies,
     )
+
+
+def accuracy_by_epsilon(result: StressResult) -> dict[float, Estimate]:
+    """The balanced accuracy from epsilon 0 upward, or nothing if PGD was not run."""
+    accuracies = {
+        epsilon: figures.balanced_accuracy
+        for name, figures in result.conditions.items()
+        if (epsilon := epsilon_of(name)) is not None and figures.balanced_accuracy
+    }
+    if accuracies and (clean := result.conditions[CLEAN].balanced_accuracy):
+        accuracies[0.0] = clean
+    return dict(sorted(accuracies.items()))
+
+
+def _clean_curve(folder: Path) -> Curve:
+    scored = [
+        (trial.spoof_score, trial.is_spoof)
+        for trial in read_trials(folder).values()
+        if trial.condition == CLEAN and trial.spoof_score is not None
+    ]
+    return Curve.of(*by_class(*zip(*scored, strict=True)))
 
 
 def _identity(detector: str, settings: Mapping[str, Any]) -> bytes:

@@ -1,0 +1,138 @@
+"""Detectors in charts: error trade-offs, accuracy under attack, and a radar."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from earwitness.metrics.curve import Curve
+from earwitness.metrics.detection import EqualError, rates
+from earwitness.report.figures.axes import Scale, Tick, polyline
+from earwitness.results.estimates import Estimate
+
+_DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
+_DET_POINTS = 400
+_RADIUS = 42
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """A line with ``marks`` on it, and an SVG path of the ``band`` that holds its intervals."""
+
+    name: str
+    path: str
+    marks: list[tuple[float, float]]
+    band: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Chart:
+    """``guide`` is the path of a faint line to read the series against."""
+
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    guide: str
+    series: list[Series]
+
+
+@dataclass(frozen=True, slots=True)
+class Spoke:
+    """An axis of a radar, which runs from 0 at the centre to 100 at the rim along ``scale``."""
+
+    label: str
+    scale: Scale
+    values: Mapping[str, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Radar:
+    """``web`` is the path of the rings and spokes. The labels are numbered at their ``tips``."""
+
+    labels: list[str]
+    tips: list[tuple[float, float]]
+    web: str
+    series: list[Series]
+
+
+def det_chart(title: str, curves: Mapping[str, Curve]) -> Chart:
+    """Both axes are in normal deviates, and stop where a single trial would be the whole rate."""
+    most_trials = max(int(curve.rejected[:, -1].max()) for curve in curves.values())
+    lowest = min(max(0.5 / most_trials, 0.0005), 0.025)
+    across, up = Scale(lowest, 0.9, ndtri), Scale(0.9, lowest, ndtri)
+    series = []
+    for name, curve in curves.items():
+        accused, accepted = rates(curve.rejected, curve.rejected[:, -1])
+        xs, ys = across.places(accepted), up.places(accused)
+        # The first and the last point in each cell of a fine grid keep every visible corner.
+        moves = np.diff(np.floor((xs + ys) * _DET_POINTS / 200)) != 0
+        kept = np.concatenate([[True], moves]) | np.concatenate([moves, [True]])
+        eer = EqualError().value(curve)
+        series.append(Series(name, polyline(xs[kept], ys[kept]), [(across.at(eer), up.at(eer))]))
+    return Chart(
+        title=title,
+        caption="Lower left is better. The mark on the diagonal is the equal error rate. "
+        f"Rates under {_percent(lowest)} are drawn on the edge.",
+        x_label="Spoofs accepted",
+        y_label="Bona fide speech rejected",
+        x_ticks=across.ticks(_DET_TICKS, _percent),
+        y_ticks=up.ticks(_DET_TICKS, _percent),
+        guide="M0 100L100 0",
+        series=series,
+    )
+
+
+def epsilon_chart(title: str, accuracies: Mapping[str, Mapping[float, Estimate]]) -> Chart:
+    """The values of epsilon stand at even steps, since a sweep has 0 and spans decades."""
+    epsilons = sorted({epsilon for sweep in accuracies.values() for epsilon in sweep})
+    across, up = Scale(-0.25, len(epsilons) - 0.75), Scale(1, 0)
+    series = []
+    for name, sweep in accuracies.items():
+        xs = across.places([epsilons.index(epsilon) for epsilon in sweep])
+        ys, lows, highs = up.places(
+            [(each.value, each.interval.low, each.interval.high) for each in sweep.values()]
+        ).T
+        band = polyline(np.concatenate([xs, xs[::-1]]), np.concatenate([lows, highs[::-1]]))
+        series.append(Series(name, polyline(xs, ys), list(zip(xs, ys, strict=True)), f"{band}Z"))
+    labelled = range(0, len(epsilons), math.ceil(len(epsilons) / 6))
+    return Chart(
+        title=title,
+        caption="At the clean threshold, with 95% intervals shaded. The dashed line is chance.",
+        x_label="ε, the largest change of a sample",
+        y_label="Balanced accuracy",
+        x_ticks=across.ticks(labelled, lambda index: f"{epsilons[int(index)]:g}"),
+        y_ticks=up.ticks((0, 0.25, 0.5, 0.75, 1), _percent),
+        guide="M0 50H100",
+        series=series,
+    )
+
+
+def radar(systems: Sequence[str], spokes: Sequence[Spoke]) -> Radar:
+    """Every spoke must have a value for every system."""
+    angles = 2 * np.pi * np.arange(len(spokes)) / len(spokes)
+
+    def corners(reaches: Sequence[float]) -> list[tuple[float, float]]:
+        radii = _RADIUS / 100 * np.array(reaches)
+        xs, ys = 50 + radii * np.sin(angles), 50 - radii * np.cos(angles)
+        return list(zip(xs.round(2).tolist(), ys.round(2).tolist(), strict=True))
+
+    def outline(points: list[tuple[float, float]]) -> str:
+        return polyline(*np.array(points).T) + "Z"
+
+    rings = [corners([reach] * len(spokes)) for reach in (25, 50, 75, 100)]
+    shapes = {name: corners([s.scale.at(s.values[name]) for s in spokes]) for name in systems}
+    return Radar(
+        labels=[spoke.label for spoke in spokes],
+        tips=corners([113] * len(spokes)),
+        web="".join([*map(outline, rings), *(f"M50 50L{x} {y}" for x, y in rings[-1])]),
+        series=[Series(name, outline(points), points) for name, points in shapes.items()],
+    )
+
+
+def _percent(rate: float) -> str:
+    return f"{100 * rate:.2g}%" if rate < 1 else "100%"

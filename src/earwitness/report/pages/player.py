@@ -1,0 +1,39 @@
+"""A recording to hear and to look at."""
+
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from earwitness.analysis import Analysis
+from earwitness.audio import Recording, wav_bytes
+from earwitness.report.figures.tracks import Suspicion, Tracks, suspicion, tracks
+
+_LONGEST_SOUND_S = 900  # adds 38 MB to a page
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Player:
+    """``wav`` is the sound that was analysed, which any browser can play whatever the file was."""
+
+    duration_s: float
+    wav: bytes | None
+    tracks: Tracks
+    suspicion: Suspicion | None
+
+
+def player(recording: Recording, analysis: Analysis | None = None) -> Player:
+    fits = recording.duration_s <= _LONGEST_SOUND_S
+    return Player(
+        duration_s=recording.duration_s,
+        wav=wav_bytes(recording.samples, sample_rate=recording.sample_rate) if fits else None,
+        tracks=tracks(recording),
+        suspicion=_suspicion(analysis) if analysis and len(analysis.segments) > 1 else None,
+    )
+
+
+def _suspicion(analysis: Analysis) -> Suspicion:
+    """An uncalibrated score with no threshold has no neutral value, and its median stands in."""
+    neutral = 0.0
+    if analysis.spoof_probability is None:
+        scores = (segment.spoof_score for segment in analysis.segments)
+        neutral = fmean(analysis.thresholds) if analysis.thresholds else median(scores)
+    return suspicion(analysis.segments, duration_s=analysis.duration_s, neutral=neutral)

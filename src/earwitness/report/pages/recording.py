@@ -1,0 +1,129 @@
+"""What was found in a recording, as a page."""
+
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from earwitness.analysis import Analysis
+from earwitness.audio import Origin, Recording
+from earwitness.base.version import __version__
+from earwitness.detectors import Contribution
+from earwitness.detectors.cues import Cue, describe
+from earwitness.evidence import Reference
+from earwitness.evidence.claims import CheckedClaim
+from earwitness.features import EXTRACTOR
+from earwitness.report.figures.gauges import Gauge, contribution_gauges, score_gauge
+from earwitness.report.pages.environment import render_report
+from earwitness.report.pages.measurements import Reading, readings
+from earwitness.report.pages.player import Player, player
+
+if TYPE_CHECKING:
+    from earwitness.analysis.explaining import Explanation
+
+_LIBRARIES = ("av", "soxr", "numpy", "numba")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exhibit:
+    """A recording and all that was found in it.
+
+    Attributes
+    ----------
+    sha256
+        Of the file as it came, or ``None`` if it came through a pipe.
+    reference
+        The one that the analysis used.
+    known_real
+        The name and the SHA-256 of each recording of the speaker that it was compared with.
+    opinions
+        The analyses of other detectors.
+    text, claims
+        What someone said about it, and how that stood up.
+    """
+
+    name: str
+    sha256: str | None
+    recording: Recording
+    analysis: Analysis
+    reference: Reference
+    known_real: Sequence[tuple[str, str]] = ()
+    opinions: Sequence[Analysis] = ()
+    text: str = ""
+    claims: Sequence[CheckedClaim] = ()
+    explanation: "Explanation | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class Push:
+    """A cue's part of the score. The ``share`` is of all the parts' sizes, whatever their sign."""
+
+    cue: Cue
+    contribution: Contribution
+    share: float
+    gauge: Gauge
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExhibitView:
+    """``headline`` is the first clause of the summary, and ``detail`` the rest."""
+
+    exhibit: Exhibit
+    headline: str
+    detail: str
+    format: str
+    gauge: Gauge | None
+    player: Player
+    pushes: list[Push]
+    readings: list[Reading]
+    versions: str
+
+
+def exhibit_view(exhibit: Exhibit) -> ExhibitView:
+    analysis = exhibit.analysis
+    score, thresholds = analysis.spoof_score, analysis.thresholds
+    headline, detail = re.split(r"[.:] ?", analysis.summary, maxsplit=1)
+    return ExhibitView(
+        exhibit=exhibit,
+        headline=headline,
+        detail=detail,
+        format=_format(analysis.origin),
+        gauge=None if score is None or thresholds is None else score_gauge(score, thresholds),
+        player=player(exhibit.recording, analysis),
+        pushes=_pushes(analysis.contributions),
+        readings=readings(analysis.features, None if score is None else exhibit.reference),
+        versions=_versions(),
+    )
+
+
+def recording_report(
+    exhibits: Sequence[Exhibit], *, failures: Mapping[str, str] | None = None, command: str
+) -> bytes:
+    """One self-contained HTML file. ``failures`` says why other files have no result."""
+    views = list(map(exhibit_view, exhibits))
+    return render_report("recordings.html", views=views, failures=failures or {}, command=command)
+
+
+def _pushes(contributions: Sequence[Contribution]) -> list[Push]:
+    total = sum(abs(part.weight) for part in contributions) or 1
+    return [
+        Push(describe(part.cue), part, abs(part.weight) / total, gauge)
+        for part, gauge in zip(contributions, contribution_gauges(contributions), strict=True)
+    ]
+
+
+def _format(origin: Origin) -> str:
+    """FFmpeg's names, which say what the file is whatever it is called."""
+    codec = " in ".join(dict.fromkeys(filter(None, [origin.codec, origin.container]))) or "samples"
+    channels = {1: "mono", 2: "stereo"}.get(origin.channels, f"{origin.channels} channels")
+    return f"{codec}{' (lossy)' * origin.lossy}, {origin.sample_rate / 1000:g} kHz, {channels}"
+
+
+@cache
+def _versions() -> str:
+    libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    python = platform.python_version()
+    return f"earwitness {__version__} (extractor: {EXTRACTOR}), Python {python}, {libraries}"

@@ -1,0 +1,1 @@
+"""``earwitness serve``: the page, the runs browser and the JSON API."""

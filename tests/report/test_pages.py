@@ -1,0 +1,125 @@
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from earwitness.analysis import analyze
+from earwitness.analysis.explaining import Explanation
+from earwitness.audio import load_audio
+from earwitness.detectors import Contribution, Segment
+from earwitness.evidence import load_reference
+from earwitness.features import FEATURES
+from earwitness.metrics.curve import Curve
+from earwitness.report.figures.charts import det_chart
+from earwitness.report.figures.gauges import contribution_gauges, score_gauge
+from earwitness.report.figures.tracks import suspicion, tracks
+from earwitness.report.pages.recording import Exhibit, recording_report
+from earwitness.report.pages.result import result_view
+from earwitness.results.runs import compare_runs
+from tests import sounds
+from tests.stress.runs import write_run
+
+MARKUP = "<script>alert(1)</script>"
+APART, MIXED = (range(20), range(20, 40)), (range(20), [n + 9.5 for n in range(20)])
+
+
+def points(path):
+    return np.array(re.findall(r"[ML]([\d.]+) ([\d.]+)", path), float)
+
+
+def test_the_tracks_put_a_tone_at_its_time_and_frequency():
+    samples = np.concatenate([np.zeros(sounds.RATE), sounds.tone(150) + sounds.tone(6000) / 20])
+    drawn = tracks(load_audio(samples, sample_rate=sounds.RATE))
+    pitch, outline = points(drawn.pitch), points(drawn.waveform)
+    assert pitch[:, 0].min() == pytest.approx(50, abs=4)
+    assert np.median(pitch[:, 1]) == pytest.approx(drawn.pitches[1].place, abs=0.5)
+    assert set(outline[outline[:, 0] < 49, 1]) == {50}
+    assert outline[:, 1].min() < 5
+
+    shades = np.asarray(Image.open(io.BytesIO(drawn.spectrogram)))
+    height, width = shades.shape
+    assert not shades[:, : width // 3].any()
+    loudest = shades[: height // 2, 3 * width // 4].argmax()
+    assert 100 * loudest / height == pytest.approx(drawn.frequencies[2].place, abs=1)
+
+
+def test_overlapping_segments_share_out_their_time():
+    segments = [Segment(0, 3, 4), Segment(1, 4, -2)]
+    drawn = suspicion(segments, duration_s=4, neutral=0)
+    assert (drawn.above, drawn.below) == ("M0 50V2.38H50V50Z", "M50 50V73.81H100V50Z")
+    assert drawn.peak == segments[0]
+
+
+def test_gauges_keep_their_order_and_stay_in_view():
+    far = score_gauge(1000, (-1, 1))
+    assert 0 < far.low < far.high < far.value < 100
+    assert score_gauge(0, (-1, 1)).is_inside
+    real, fake = contribution_gauges([Contribution("a", -1, (-2, 0)), Contribution("b", 1)])
+    assert real.low < real.value < real.high == 50 == pytest.approx((real.value + fake.value) / 2)
+
+
+def test_a_det_curve_passes_through_its_equal_error_rate_in_few_points():
+    rng = np.random.default_rng(0)
+    curve = Curve.of(rng.normal(-1.645, 1, 50_000), rng.normal(1.645, 1, 50_000))
+    chart = det_chart("", {"one": curve})
+    line, [mark] = points(chart.series[0].path), chart.series[0].marks
+    [five] = [tick.place for tick in chart.x_ticks if tick.label == "5%"]
+    assert mark == pytest.approx((five, 100 - five), abs=0.5)
+    assert np.hypot(*(line - mark).T).min() < 0.5
+    assert len(line) < 1000
+
+
+def test_the_radar_has_only_axes_that_every_detector_was_measured_on(tmp_path):
+    first = write_run(tmp_path / "a", {"clean": APART, "pgd:0.001": MIXED})
+    second = write_run(tmp_path / "b", {"clean": MIXED}, detector="clad")
+    elsewhere = write_run(tmp_path / "c", {"clean": MIXED}, corpus="phone")
+    radar = result_view(compare_runs([first, second, elsewhere])).radar
+    assert [label.split()[0] for label in radar.labels] == ["EER", "Spoofs", "Size,"]
+    perfect, quarter = (50 - series.marks[0][1] for series in radar.series)
+    assert quarter == perfect / 2
+
+    unsized = write_run(tmp_path / "d", {"clean": MIXED}, detector="clad", parameters=None)
+    assert result_view(compare_runs([first, unsized])).radar is None
+    assert result_view(compare_runs([])).charts == []
+
+
+def test_a_report_holds_every_recording_and_failure_as_text():
+    recording = load_audio(sounds.vowels(), sample_rate=sounds.RATE)
+    analysis = analyze(recording, detector="tool-only")
+    said = dict.fromkeys(("model", "detail", "text", "words"), MARKUP)
+    explanation = Explanation(**said, status="cut_off", objections=[MARKUP], claims=[], trace=[])
+    first = Exhibit(
+        name=MARKUP,
+        sha256="ab" * 32,
+        recording=recording,
+        analysis=analysis,
+        reference=load_reference(),
+        explanation=explanation,
+    )
+    second = replace(first, name="stray \udcff byte", sha256=None, explanation=None)
+    html = recording_report([first, second], failures={"bad": MARKUP}, command=MARKUP).decode()
+    assert MARKUP not in html
+    assert html.count("<article") == 2
+    for words in ("ab" * 32, "stray ? byte", "through a pipe", "Not analysed", "not calibrated"):
+        assert words in html
+    for name, value in analysis.features.items():
+        assert f"<strong>{FEATURES[name].quantity(value)}</strong>" in html
+    assert set(re.findall(r'(?:src|href)="(#|data:|.*?")', html)) == {"#", "data:"}
+
+
+def test_score_and_compare_write_reports_that_show_faults(cli, tmp_path):
+    (tmp_path / "scores.csv").write_text("file_id,spoof_score,label\na,1,spoof\nb,0,bonafide\n")
+    cli("score", "scores.csv", "--report", "one.html", cwd=tmp_path)
+    html = (tmp_path / "one.html").read_text(encoding="utf-8")
+    assert "DET curve" in html
+    assert "earwitness score scores.csv --report one.html" in html
+
+    run = write_run(tmp_path / "run", {"clean": APART, "pgd:0.001": ([1, None], [2])})
+    for command in ("score", "compare"):
+        cli(command, run, "--report", tmp_path / f"{command}.html", status=1)
+        html = (tmp_path / f"{command}.html").read_text(encoding="utf-8")
+        assert "Accuracy under PGD" in html
+        assert "trials that failed" in html

@@ -1,0 +1,36 @@
+"""A real server on a free loopback port, in a thread of this process."""
+
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+from earwitness.detectors import DetectorSpec
+from earwitness.web.app import create_app
+from earwitness.web.limits import Limits
+from earwitness.web.panel import Panel
+from earwitness.web.runs import RunsFolder
+from earwitness.web.server import address, listen, make_server
+from earwitness.web.workbench import Workbench
+
+CLIPS = Path(__file__).parents[2] / "examples/clips"
+HUMAN, ESPEAK = CLIPS / "human/austen-0880.flac", CLIPS / "espeak/austen-0880.flac"
+SAME_SPEAKER = [CLIPS / "human/austen-0870.flac", CLIPS / "human/austen-0920.flac"]
+
+
+@contextmanager
+def serving(runs, *, audio=(), token=None, panel=None, **limits):
+    """Yield the server's address."""
+    workbench = Workbench(panel or Panel(DetectorSpec()), Limits(**limits))
+    server = make_server(create_app(workbench, RunsFolder(runs, audio=audio), token=token))
+    with listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield address(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def upload(path, name=None, field="file"):
+    return [(field, (name or path.name, path.read_bytes()))]

@@ -1,0 +1,127 @@
+import hashlib
+import json
+import shlex
+import shutil
+import socket
+from html import unescape
+
+import pytest
+
+import earwitness
+from earwitness.audio import load_audio, wav_bytes
+from earwitness.base.files import encode_json
+from earwitness.detectors import DetectorSpec
+from earwitness.web.panel import Panel
+from tests import sounds
+from tests.web.serving import HUMAN, SAME_SPEAKER, upload
+
+CLAIMS = "The pitch is about 9 Hz. The RMS energy mean is under 0.9."
+
+
+def test_the_command_in_a_report_gives_what_the_api_gave(client, cli, tmp_path):
+    content = sounds.encode(load_audio(HUMAN).samples, "webm", "libopus")
+    (tmp_path / "-a note.webm").write_bytes(content)
+    files = [("file", ("-a note.webm", content))]
+    for path in SAME_SPEAKER:
+        files += upload(path, field="speaker")
+        shutil.copy(path, tmp_path)
+    form = {"files": files, "data": {"prior": "0.1"}}
+    answer = client.post("/api/analyze", **form).json()
+    assert (answer["origin"]["codec"], answer["prior"]) == ("opus", 0.1)
+
+    report = client.post("/api/report", **form)
+    assert report.headers["content-disposition"].endswith("-a%20note.webm.report.html")
+    assert hashlib.sha256(content).hexdigest() in report.text
+    assert hashlib.sha256(SAME_SPEAKER[0].read_bytes()).hexdigest() in report.text
+    command = unescape(report.text.rpartition("<pre><code>")[2].partition("<")[0])
+    printed = cli(*shlex.split(command)[1:], "--json", cwd=tmp_path).stdout
+    assert json.loads(printed) == answer | {"path": "./-a note.webm"}
+
+
+def test_another_detector_is_chosen_by_name_and_never_by_a_place(client):
+    listed = client.get("/api/detectors").json()
+    assert listed["default"] == earwitness.analyze(HUMAN).detector
+    assert "aasist" in {one["name"] for one in listed["detectors"]} - {*listed["available"]}
+
+    answer = client.post("/api/analyze", files=upload(HUMAN), data={"detector": "tool-only"})
+    assert (
+        answer.json()["spoof_score"] == earwitness.analyze(HUMAN, detector="tool-only").spoof_score
+    )
+    refused = client.post("/api/analyze", files=upload(HUMAN), data={"detector": "aasist"})
+    assert refused.status_code == 422
+    assert "choose from" in refused.json()["error"]
+
+
+def test_one_detector_at_two_thresholds_has_two_names():
+    panel = Panel(DetectorSpec("tool-only"), [DetectorSpec("tool-only", threshold=1)])
+    assert panel.names[:2] == ["tool-only", "tool-only (2)"]
+
+
+def test_check_gives_what_the_library_gives(client):
+    answer = client.post("/api/check", files=upload(HUMAN), data={"text": CLAIMS})
+    assert answer.content == encode_json(earwitness.check(HUMAN, CLAIMS))
+    assert [claim["status"] for claim in answer.json()["claims"]] == ["contradicted", "supported"]
+
+
+def _silence(seconds):
+    return wav_bytes(sounds.noise(seconds, level=0), sample_rate=sounds.RATE)
+
+
+@pytest.mark.parametrize(
+    ("route", "content", "data", "cause"),
+    [
+        ("analyze", b"", {}, "a.wav: the file is empty"),
+        ("analyze", b"words, and no sound", {}, "a.wav: not audio"),
+        ("analyze", _silence(21), {}, "longer than the limit of 20 s"),
+        ("analyze", _silence(1), {"prior": "50"}, "prior: input should be less than 1"),
+        ("analyze", _silence(1), {"prior": "nan"}, "prior: input should be"),
+        ("check", _silence(1), {}, "text: field required"),
+        ("check", _silence(1), {"text": "a" * 20_001}, "at most 20000 characters"),
+    ],
+    ids=["empty", "text", "long", "percent", "nan", "no text", "long text"],
+)
+def test_bad_input_gets_one_line(client, route, content, data, cause):
+    answer = client.post(f"/api/{route}", files={"file": ("a.wav", content)}, data=data)
+    assert answer.status_code == 422
+    assert cause in answer.json()["error"]
+
+
+def test_known_real_recordings_share_one_limit(client):
+    files = upload(HUMAN) + [("speaker", ("a.wav", _silence(11)))] * 2
+    assert "over 20 s together" in client.post("/api/analyze", files=files).json()["error"]
+
+
+@pytest.mark.parametrize("seconds", [1 / 16_000, 0.1, 2])
+def test_too_little_sound_gets_a_page_with_no_verdict(client, seconds):
+    page = client.post("/parts/analysis", files={"file": ("a.wav", _silence(seconds))})
+    assert "Cannot tell" in page.text
+    assert "How sure" not in page.text
+
+
+def test_a_playlist_opens_neither_a_file_nor_an_address(client):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        own = f"http://127.0.0.1:{listener.getsockname()[1]}/a.flac"
+        for target in (own, HUMAN):
+            hls = f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{target}\n#EXT-X-ENDLIST\n"
+            for name, text in (
+                ("a.m3u8", hls),
+                ("a.wav", f"ffconcat version 1.0\nfile {target}\n"),
+            ):
+                answer = client.post("/api/analyze", files={"file": (name, text.encode())})
+                assert "not audio" in answer.json()["error"]
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_the_description_covers_the_routes_and_their_keys(client):
+    described = client.get("/openapi.json")
+    paths, schemas = described.json()["paths"], described.json()["components"]["schemas"]
+    assert {
+        f"/api/{name}" for name in ("analyze", "check", "detectors", "benchmarks", "health")
+    } <= {*paths}
+    assert all(path.startswith("/api/") for path in paths)
+    named = {part.partition('"')[0] for part in described.text.split("#/components/schemas/")[1:]}
+    assert named <= {*schemas}
+    answer = client.post("/api/analyze", files=upload(HUMAN)).json()
+    assert schemas["Analysis"]["properties"].keys() == answer.keys()
