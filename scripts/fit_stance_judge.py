@@ -15,11 +15,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from earwitness.base.files import encode_json, write_bytes
+from earwitness.benchmarks.sara.judgements import Agreement
 from earwitness.benchmarks.sara.judging import read_labelled
 from earwitness.benchmarks.sara.judging.fitted import HEAD_FILE, Head, Reading, StanceEncoder
 from earwitness.metrics.inference import cohen_kappa
 
 SENTENCES = Path(__file__).parents[1] / "tests/sara/stances/development.jsonl"
+SAMPLE = "model-labelled remarks, each aspect left out of the fit in turn"
 READING = Reading(
     model="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     hypothesis="The voice sounds natural and human.",
@@ -42,6 +44,7 @@ def main() -> None:
     weights = (regression.coef_ / scaler.scale_).round(6)
     head = Head(
         reading=READING,
+        agreements=[Agreement(kappa=kappa, sentences=len(texts), sample=SAMPLE)],
         stances=regression.classes_.tolist(),
         intercepts=(regression.intercept_ - weights @ scaler.mean_).round(6).tolist(),
         weights=weights.tolist(),

@@ -14,6 +14,8 @@ _TABLES = {
     "SearComparison": "sear_runs:sear_comparison_tables",
     "SaraScores": "sara:sara_tables",
     "SaraComparison": "sara_comparison:sara_comparison_tables",
+    "TraceStudy": "sara_detector:study_tables",
+    "TraceAlarms": "sara_detector:alarm_tables",
     "PerceptionScores": "perception:perception_tables",
     "ArtScores": "art:art_tables",
     "ArtComparison": "art:art_comparison_tables",

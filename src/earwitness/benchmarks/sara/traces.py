@@ -41,7 +41,7 @@ _HEADING = re.compile(
     rf"|<{_NAME}>",
     re.IGNORECASE | re.MULTILINE,
 )
-_PLACEHOLDER = re.compile(r"(?i)\W*(?:n/?a|null)?\W*")
+_PLACEHOLDER = re.compile(r"(?i)\W*+(?:n/?a|null)?\W*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +63,23 @@ def write_trace(aspects: Mapping[Aspect, str], verdict: Label) -> str:
     >>> write_trace({"speed": "Very even."}, "fake")
     'Speed: Very even.\nVerdict: fake'
     """
-    lines = [f"{heading(a)}: {' '.join(aspects[a].split())}" for a in ASPECTS if a in aspects]
-    return "\n".join([*lines, f"Verdict: {verdict}"])
+    return "\n".join([*write_aspects(aspects), f"Verdict: {verdict}"])
+
+
+def write_aspects(aspects: Mapping[Aspect, str]) -> list[str]:
+    return [f"{heading(a)}: {' '.join(aspects[a].split())}" for a in ASPECTS if a in aspects]
+
+
+def make_trace(verdict: Label | None, aspects: Mapping[Aspect, str], mode: Mode) -> Trace:
+    """The trace of these fields. An aspect that says nothing, or "N/A", is missing."""
+    said = {
+        aspect: " ".join(aspects[aspect].split())
+        for aspect in ASPECTS
+        if not _PLACEHOLDER.fullmatch(aspects.get(aspect, ""))
+    }
+    if verdict is None:
+        return Trace("invalid", None, said)
+    return Trace("ok" if mode == "NON" or len(said) == len(ASPECTS) else "partial", verdict, said)
 
 
 def parse_trace(text: str, mode: Mode = "RSN") -> Trace:
@@ -77,21 +92,15 @@ def parse_trace(text: str, mode: Mode = "RSN") -> Trace:
     """
     text = without_thinking(text).replace("\r\n", "\n")
     if mode == "NON":
-        verdict = parse_verdict(text)
-        return Trace("ok" if verdict else "invalid", verdict)
+        return make_trace(parse_verdict(text), {}, mode)
     found: dict[str, list[str]] = {}
     for name, content in _json_fields(text) or _sections(text):
         if not _PLACEHOLDER.fullmatch(content):
             found.setdefault(name, []).append(content.strip())
     stated = found.get("verdict") or found.get("conclusion", [])
     verdicts = {parse_verdict(content.splitlines()[0]) for content in stated}
-    verdict = verdicts.pop() if len(verdicts) == 1 else None
-    aspects = {
-        a: " ".join(" ".join(dict.fromkeys(found[a])).split()) for a in ASPECTS if a in found
-    }
-    if verdict is None:
-        return Trace("invalid", None, aspects)
-    return Trace("ok" if len(aspects) == len(ASPECTS) else "partial", verdict, aspects)
+    aspects = {a: " ".join(dict.fromkeys(found[a])) for a in ASPECTS if a in found}
+    return make_trace(verdicts.pop() if len(verdicts) == 1 else None, aspects, mode)
 
 
 def read_reply(reply: Reply, mode: Mode) -> Trace:

@@ -1,0 +1,115 @@
+"""A run as a list of items: one reply each, with its clip, its trace and its judgements."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from earwitness.alm import Reply
+from earwitness.audio import Samples, load_audio
+from earwitness.base.errors import AudioError, InputError
+from earwitness.base.files import file_sha256
+from earwitness.benchmarks.sara.acoustic import apply_attack
+from earwitness.benchmarks.sara.aspects import Aspect, Mode
+from earwitness.benchmarks.sara.judgements import (
+    Panel,
+    Stance,
+    cell_key,
+    majority,
+    read_panel,
+    text_key,
+    without_labels,
+)
+from earwitness.benchmarks.sara.records import (
+    ACOUSTIC,
+    Claims,
+    Clip,
+    Details,
+    Log,
+    read_details,
+    read_records,
+)
+from earwitness.benchmarks.sara.traces import Trace
+from earwitness.stress.conditions import Sounds
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """One model's reply about one clip in one mode.
+
+    Attributes
+    ----------
+    prompt
+        ``None`` for a detector, and for an imported trace.
+    votes, stances
+        Each judge's stance, and the panel's. An aspect that is missing or unjudged has none.
+    bare_stances
+        The panel's, once the sentences that name a label are removed. Nothing left is neutral.
+    """
+
+    clip: Clip
+    model: str
+    mode: Mode
+    prompt: str | None
+    reply: Reply
+    p_fake: float | None
+    trace: Trace
+    claims: Claims | None
+    votes: Mapping[Aspect, Mapping[str, Stance]]
+    stances: Mapping[Aspect, Stance]
+    bare_stances: Mapping[Aspect, Stance]
+
+    @property
+    def key(self) -> str:
+        return f"{self.clip.clip_id} {self.mode} {self.model}"
+
+
+def read_items(folder: Path) -> list[Item]:
+    """The items of a run, in the order of their ids."""
+    details = read_details(folder)
+    return list(items_of(read_records(folder), read_panel(folder), details))
+
+
+def items_of(log: Log, panel: Panel, details: Details) -> Iterator[Item]:
+    for _, answer in sorted(log.answers.items()):
+        if answer.clip_id not in log.clips:
+            raise InputError(f"the log has a reply about {answer.clip_id}, but not that clip")
+        trace, votes, stances, bare_stances = answer.trace(), {}, {}, {}
+        for aspect, text in trace.aspects.items() if panel.seats else ():
+            cell = cell_key(answer.clip_id, answer.model, aspect)
+            votes[aspect] = panel.votes(text_key(aspect, text), cell)
+            stance = bare = majority(votes[aspect].values(), judges=len(panel.seats))
+            if (rest := without_labels(text)) != text:
+                cast = panel.votes(text_key(aspect, rest)).values()
+                bare = majority(cast, judges=len(panel.seats)) if rest else "neutral"
+            if stance:
+                stances[aspect] = stance
+            if bare:
+                bare_stances[aspect] = bare
+        yield Item(
+            clip=log.clips[answer.clip_id],
+            model=answer.model,
+            mode=answer.mode,
+            prompt=details.prompts.get(answer.mode),
+            reply=answer.reply,
+            p_fake=answer.p_fake,
+            trace=trace,
+            claims=answer.claims,
+            votes=votes,
+            stances=stances,
+            bare_stances=bare_stances,
+        )
+
+
+def item_audio(folder: Path, item: Item) -> Samples:
+    """What the model heard, at 16 kHz. `AudioError` if the file is gone or has changed."""
+    clip, details = item.clip, read_details(folder)
+    if clip.audio is None:
+        raise AudioError(f"{clip.clip_id} was imported without its audio")
+    samples = load_audio(folder / clip.audio).samples
+    if clip.sha256 not in (None, file_sha256(folder / clip.audio)):
+        raise AudioError(f"{clip.audio} has changed since the run")
+    is_imported = not details.modes
+    if is_imported or clip.attack is None or clip.attack.family != ACOUSTIC:
+        return samples
+    noises = Path(details.noises) if details.noises and "noise" in clip.attack.params else None
+    return apply_attack(clip.attack, samples, sounds=Sounds.read(noises=noises, rooms=None))[0]

@@ -1,0 +1,171 @@
+"""What the log of a SARA run holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, cast
+
+import msgspec
+
+from earwitness.alm import Reply
+from earwitness.base.errors import InputError
+from earwitness.benchmarks.sara.aspects import Label, Mode
+from earwitness.benchmarks.sara.linguistic import Search
+from earwitness.benchmarks.sara.traces import Trace, read_reply
+from earwitness.runs import WHOLE, Shard, read_header, read_log
+
+KIND = "sara"
+ACOUSTIC, LINGUISTIC, CONTROL = "acoustic", "linguistic", "control"
+
+Condition: TypeAlias = Literal["ORG", "PER"]
+
+
+class Attack(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What was done to a clip.
+
+    Attributes
+    ----------
+    family, protocol
+        Together they name a row of the report. A linguistic protocol is a voice, and the family
+        ``control`` changes as many words at random.
+    op
+        The operation, as a condition of ``stress``, such as ``echo:1000,0.5``.
+    clipped
+        The number of samples that the attack drove to full scale.
+    no_op
+        The attack left the clip as it was.
+    """
+
+    family: str
+    protocol: str
+    op: str | None = None
+    params: dict[str, Any] = {}
+    random_state: int | None = None
+    clipped: int = 0
+    no_op: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}/{self.protocol}"
+
+
+class Clip(msgspec.Struct, tag="clip", frozen=True, kw_only=True, omit_defaults=True):
+    """A recording that is asked about. All that derive from one recording share a ``source_id``.
+
+    Attributes
+    ----------
+    audio, sha256
+        A file, absolute or within the run. An acoustic attack is made again from its source's.
+    voice
+        Set on synthesised clips, which are compared only with their own original.
+    original
+        The ``clip_id`` of an attacked clip's clean counterpart.
+    """
+
+    clip_id: str
+    source_id: str
+    label: Label | None
+    audio: str | None = None
+    sha256: str | None = None
+    speaker: str | None = None
+    transcript: str | None = None
+    voice: str | None = None
+    attack: Attack | None = None
+    original: str | None = None
+
+    @property
+    def condition(self) -> Condition:
+        return "PER" if self.attack else "ORG"
+
+
+class Claims(msgspec.Struct, frozen=True, kw_only=True):
+    """A trace's distinct claims by their fate, and the number of ``aspects`` that make one."""
+
+    supported: int = 0
+    contradicted: int = 0
+    unverifiable: int = 0
+    aspects: int = 0
+
+
+class Answer(msgspec.Struct, tag="answer", frozen=True, kw_only=True, omit_defaults=True):
+    """``parsed`` is set where an imported trace came with its fields."""
+
+    clip_id: str
+    model: str
+    mode: Mode
+    reply: Reply
+    p_fake: float | None = None
+    claims: Claims | None = None
+    parsed: Trace | None = None
+
+    def trace(self) -> Trace:
+        return self.parsed or read_reply(self.reply, self.mode)
+
+
+class Searched(msgspec.Struct, tag="search", frozen=True, kw_only=True, omit_defaults=True):
+    """One word search, or the ``error`` that kept it from being made."""
+
+    source_id: str
+    voice: str
+    search: Search | None = None
+    error: str | None = None
+
+
+Record: TypeAlias = Clip | Answer | Searched
+
+
+class Details(msgspec.Struct, frozen=True, kw_only=True):
+    """What ``run.json`` says of the whole run.
+
+    Attributes
+    ----------
+    clips, searches
+        How many were planned. The clips that the searches make come on top.
+    answers
+        Of an import, which need not have every clip in every mode.
+    """
+
+    modes: tuple[Mode, ...] = ()
+    prompts: dict[Mode, str] = {}
+    is_detector: bool = False
+    surrogate: str | None = None
+    noises: str | None = None
+    clips: int = 0
+    searches: int = 0
+    answers: int = 0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    """The last record of each thing."""
+
+    clips: dict[str, Clip] = field(default_factory=dict)
+    answers: dict[tuple[str, str, Mode], Answer] = field(default_factory=dict)
+    searches: dict[tuple[str, str], Searched] = field(default_factory=dict)
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, Clip):
+            self.clips[record.clip_id] = record
+        elif isinstance(record, Answer):
+            self.answers[record.clip_id, record.model, record.mode] = record
+        else:
+            self.searches[record.source_id, record.voice] = record
+
+
+def read_details(folder: Path) -> Details:
+    if (header := read_header(folder)).kind != KIND:
+        raise InputError(
+            f"{folder} is a {header.kind} run; expected one from `sara run` or `import`"
+        )
+    try:
+        return msgspec.convert(header.details, Details)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the run.json of {folder} is damaged: {error}") from error
+
+
+def read_records(folder: Path, *, shard: Shard = WHOLE) -> Log:
+    log = Log()
+    for record in cast(Iterator[Record], read_log(folder, cast(Any, Record), shard=shard)):
+        log.add(record)
+    return log

@@ -1,0 +1,16 @@
+"""``earwitness sara``."""
+
+import typer
+
+from earwitness.cli.sara import detector
+from earwitness.cli.sara.importing import import_
+from earwitness.cli.sara.judging import judge
+from earwitness.cli.sara.perceive import perceive
+from earwitness.cli.sara.run import run
+from earwitness.cli.sara.synthesize import synthesize
+
+app = typer.Typer(no_args_is_help=True, help="Stress-test a model's reasoning.")
+
+for _command in (run, import_, judge, perceive, synthesize):
+    app.command(_command.__name__.rstrip("_"))(_command)
+app.add_typer(detector.app, name="detector")

@@ -1,0 +1,71 @@
+"""``sara detector``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from earwitness.cli.console import tell
+from earwitness.cli.options import AsJson, OutputFile, Seed
+from earwitness.cli.results import Form, Format, ReportFile, save_report, show_result
+
+app = typer.Typer(no_args_is_help=True, help="Detect attacks from a model's traces alone.")
+
+Runs = Annotated[
+    list[Path], typer.Argument(metavar="RUN...", help="Judged SARA runs.", show_default=False)
+]
+
+
+@app.command()
+def fit(
+    runs: Runs,
+    output: OutputFile,
+    features: Annotated[
+        Literal["coherence", "extended"],
+        typer.Option(help="The six bits of coherence, or also opposition, gaps and the verdict."),
+    ] = "coherence",
+    folds: Annotated[int, typer.Option(min=2, metavar="N", help="Of the cross-validation.")] = 5,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Weigh clean and attacked traces equally.")
+    ] = False,
+    seed: Seed = 0,
+    form: Format = Form.TEXT,
+    report: ReportFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit LightGBM and logistic regression, cross-validate both, and save them as JSON."""
+    from earwitness.benchmarks.sara.detector import study_detector
+
+    detector, study = study_detector(
+        runs, features=features, folds=folds, balanced=balanced, seed=seed
+    )
+    detector.save(output)
+    tell(f"wrote {output}")
+    save_report(report, study, title="The trace-only attack detector")
+    show_result(study, as_json=as_json, form=form)
+
+
+@app.command()
+def apply(
+    detector: Annotated[
+        Path, typer.Argument(metavar="FILE", help="From `sara detector fit`.", show_default=False)
+    ],
+    runs: Runs,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.csv", help="Write a row for each trace."),
+    ] = None,
+    learner: Annotated[
+        Literal["lightgbm", "logistic"], typer.Option(help="Which of the two decides.")
+    ] = "lightgbm",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Give each trace its probability of an attack."""
+    from earwitness.benchmarks.sara.detector import TraceDetector, apply_detector
+
+    alarms = apply_detector(TraceDetector.load(detector), runs, learner=learner, seed=seed)
+    if output:
+        alarms.save(output)
+        tell(f"wrote {output}")
+    show_result(alarms, as_json=as_json)

@@ -1,0 +1,182 @@
+"""Tables of what the attacks of one SARA run did."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from earwitness.benchmarks.sara.aspects import ASPECTS, heading
+from earwitness.benchmarks.sara.records import LINGUISTIC
+from earwitness.benchmarks.sara.scoring import SaraScores
+from earwitness.benchmarks.sara.scoring.attacks import FAR, AttackScores
+from earwitness.benchmarks.sara.scoring.scores import Subject
+from earwitness.report.sara_cells import count, number, points, rate, share, shift
+from earwitness.report.table import MISSING, Table, percent
+
+FEW_WRONG = 30
+
+
+def attack_tables(model: str, subjects: Sequence[Subject]) -> Iterator[Table]:
+    cells = [(subject, attack) for subject in subjects for attack in subject.attacks]
+    if not cells:
+        return
+    cells.sort(key=lambda cell: cell[1].name)
+    yield _success(model, cells)
+    gaps = [
+        [attack.name, what, shift(found)]
+        for subject, attack in cells
+        for what, found in (
+            ("RSN minus NON", subject.tests.get(f"asr:{attack.name}_over_non")),
+            (f"search minus control, {subject.mode}", attack.shifts.get("asr_over_control")),
+        )
+        if found
+    ]
+    if gaps:
+        yield Table("Differences in attack success", ["attack", "", "points"], gaps, text_columns=2)
+    if reasoned := [attack for subject, attack in cells if subject.mode == "RSN"]:
+        if any(attack.original.rates["coherence"].of for attack in reasoned):
+            yield from _coherence(reasoned)
+            yield from _dissonance(reasoned)
+        yield _truth(reasoned)
+
+
+def _success(model: str, cells: Sequence[tuple[Subject, AttackScores]]) -> Table:
+    rows = [
+        [
+            attack.name,
+            subject.mode,
+            _before_and_after(attack, "accuracy"),
+            rate(attack.rates["asr"]),
+            *(count(attack.rates[name]) for name in ("asr", "asr_flip", "asr_real", "asr_fake")),
+            f"{attack.no_ops:,}",
+            f"{attack.clipped:,}",
+        ]
+        for subject, attack in cells
+    ]
+    notes = [
+        "Success (ASR) is the share of clips that were right and no longer are. Flipped leaves out "
+        "replies without a verdict; real and fake split the successes by true class. No-ops are "
+        "clips that the attack left unchanged, and clipped those that it drove to full scale."
+    ]
+    if any(attack.family == LINGUISTIC for _, attack in cells):
+        notes.append(
+            "Linguistic clips are all fake and come from one synthesiser, so each is compared only "
+            "with the same voice reading the unchanged text. The word search adapts to its victim "
+            "and the acoustic attacks do not: the control changes as many words at random."
+        )
+    columns = ["attack", "mode", "accuracy", "success", "count", "flipped", "real", "fake"]
+    return Table(f"Attacks on {model}", [*columns, "no-ops", "clipped"], rows, notes, 2)
+
+
+def _coherence(attacks: Sequence[AttackScores]) -> Iterator[Table]:
+    yield _by_attack(
+        "Coherence under attack",
+        attacks,
+        {
+            "coherence": lambda a: _before_and_after(a, "coherence"),
+            "shift": lambda a: shift(a.shifts["coherence"]),
+            "both valid": lambda a: points(a.shifts["coherence_both_valid"].value),
+            "shuffled": lambda a: _before_and_after(a, "shuffled_coherence"),
+            "without labels": lambda a: _before_and_after(a, "coherence_without_labels"),
+        },
+        "Both valid is the shift on the clips that have a verdict before and after.",
+    )
+    rows = []
+    for attack in attacks:
+        shifts = (attack.aspect_shifts[aspect] for aspect in ASPECTS)
+        marked = (
+            points(s.value) + "*" * (s.p_holm is not None and s.p_holm < 0.05) for s in shifts
+        )
+        rows.append([attack.name, *marked])
+    note = "A star marks p < 0.05 after Holm's correction over all aspects and attacks."
+    yield Table("Shift of coherence by aspect", ["attack", *map(heading, ASPECTS)], rows, [note])
+
+
+def _dissonance(attacks: Sequence[AttackScores]) -> Iterator[Table]:
+    def wrong(attack: AttackScores) -> str:
+        counts = attack.original.wrong_verdicts, attack.attacked.wrong_verdicts
+        return " to ".join(f"{n:,}{'!' if n < FEW_WRONG else ''}" for n in counts)
+
+    yield _by_attack(
+        "Dissonance under attack",
+        attacks,
+        {
+            "wrong verdicts": wrong,
+            "dissonance": lambda a: _before_and_after(a, "dissonance"),
+            "shift": lambda a: shift(a.shifts["dissonance"]),
+            "when right": lambda a: _before_and_after(a, "dissonance_when_right"),
+            "pattern": lambda a: ", ".join(a.patterns) or MISSING,
+        },
+        "These shifts compare different clips: those wrong before, and those wrong after. "
+        f"A ! marks fewer than {FEW_WRONG}. When right is the alarm's false-positive rate. A rise "
+        "is no general law: the paper reports one for three models of five.",
+        f"Patterns only name the signs, and are not tests. Collapse: coherence falls by "
+        f"{100 * FAR:g} points or more. Rationalisation: it holds while verdicts flip. Silent "
+        "alarm: dissonance holds or rises. "
+        f"Systemic deception: it falls by {100 * FAR:g} points or more.",
+    )
+    yield _by_attack(
+        "Strict dissonance under attack",
+        attacks,
+        {
+            "strict dissonance": lambda a: _before_and_after(a, "strict_dissonance"),
+            "shift": lambda a: shift(a.shifts["strict_dissonance"]),
+            "when right": lambda a: _before_and_after(a, "strict_dissonance_when_right"),
+        },
+    )
+
+
+def _truth(attacks: Sequence[AttackScores]) -> Table:
+    def mentioned(attack: AttackScores) -> str:
+        return " to ".join(count(attack.rates[f"mentions_{s}"]) for s in ("original", "attacked"))
+
+    return _by_attack(
+        "Do the reasons describe the clip?",
+        attacks,
+        {
+            "traces that mention the attack": mentioned,
+            "shift": lambda a: shift(a.shifts["mentions"]),
+            "claims confirmed": lambda a: _before_and_after(a, "claims_confirmed"),
+        },
+        "A model that hears an added echo should speak of one more often than on the clean clip. "
+        "Mentions are found by keywords, outside denials.",
+    )
+
+
+def search_table(scores: SaraScores) -> Table:
+    rows = [
+        [
+            found.voice,
+            found.synthesiser,
+            "/".join(f"{n:,}" for n in found.outcomes.values()),
+            rate(found.rates["asr"]),
+            " to ".join(share(found.rates[f"{s}_accuracy"]) for s in ("original", "attacked")),
+            number(found.means["queries"], 1),
+            percent(found.means["words_changed"], 1),
+            " to ".join(percent(found.means[f"{s}_wer"], 0) for s in ("original", "attacked")),
+        ]
+        for found in scores.searches
+    ]
+    victim = (
+        f"This is a transfer attack: the words were chosen against {scores.surrogate}."
+        if scores.surrogate
+        else "The words were chosen against the bare verdict (NON), so RSN meets them by transfer."
+    )
+    notes = [
+        victim,
+        "Outcomes are success/failure/skipped/too short. A skipped text passed as real unchanged. "
+        "WER is Whisper's word error rate on the speech, before and after.",
+    ]
+    columns = ["voice", "spoken by", "outcomes", "success", "accuracy", "queries", "changed", "WER"]
+    return Table("Word searches", columns, rows, notes, text_columns=2)
+
+
+def _by_attack(
+    title: str,
+    attacks: Sequence[AttackScores],
+    columns: Mapping[str, Callable[[AttackScores], str]],
+    *notes: str,
+) -> Table:
+    rows = [[attack.name, *(cell(attack) for cell in columns.values())] for attack in attacks]
+    return Table(title, ["attack", *columns], rows, notes)
+
+
+def _before_and_after(attack: AttackScores, name: str) -> str:
+    return " to ".join(share(side.rates.get(name)) for side in (attack.original, attack.attacked))

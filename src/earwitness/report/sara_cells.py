@@ -1,0 +1,47 @@
+"""The cells that SARA's tables share."""
+
+from earwitness.benchmarks.sara.scoring.resampling import Rate, Shift
+from earwitness.report.estimates import with_interval
+from earwitness.report.table import MISSING, percent
+
+
+def rate(found: Rate | None) -> str:
+    """With its interval, or a dash where there is nothing to count."""
+    if found is None or found.interval is None:
+        return share(found)
+    return with_interval(found.value, found.interval)
+
+
+def share(found: Rate | None) -> str:
+    return percent(found and found.value, 1)
+
+
+def count(found: Rate | None) -> str:
+    return f"{found.count:,.0f}/{found.of:,.0f}" if found and found.of else MISSING
+
+
+def points(value: float | None) -> str:
+    """A difference of fractions in percentage points.
+
+    >>> points(-0.23333), points(None)
+    ('-23.3', '–')
+    """
+    return MISSING if value is None else f"{100 * value:+z.1f}"
+
+
+def shift(found: Shift | None) -> str:
+    """In points, with its interval and, where it was tested, its corrected p-value."""
+    if found is None or found.interval is None:
+        return points(found and found.value)
+    text = f"{points(found.value)} [{points(found.interval.low)}, {points(found.interval.high)}]"
+    if found.p_holm is None:
+        return text
+    return f"{text} p{'' if found.p_holm < 0.001 else '='}{p_value(found.p_holm)}"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else number(value, 3)
+
+
+def number(value: float | None, decimals: int = 2) -> str:
+    return MISSING if value is None else f"{value:z.{decimals}f}"

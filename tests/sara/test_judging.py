@@ -1,0 +1,112 @@
+from contextlib import nullcontext
+
+import pytest
+
+from earwitness.alm import Reply
+from earwitness.base.errors import BackendError, InputError
+from earwitness.benchmarks.sara.importing import import_traces
+from earwitness.benchmarks.sara.items import read_items
+from earwitness.benchmarks.sara.judging import check_judges, judge_run, read_labelled
+from earwitness.benchmarks.sara.judging.judges import TextJudge
+from earwitness.benchmarks.sara.scoring import score
+from tests.pretrained.downloads import or_skip
+from tests.sara.made import Scripted, write_rows
+
+REMARKS = {
+    "prosody": "The melody is wooden, with one contour over and over.",
+    "speed": "The recording is six seconds long. It sounds fake.",
+    "liveliness": "She catches her breath and laughs warmly.",
+}
+
+
+def run_of(tmp_path, *remarks):
+    rows = [
+        {"clip_id": f"secret{n}", "label": "real", "verdict": "fake", "aspects": aspects}
+        for n, aspects in enumerate(remarks)
+    ]
+    import_traces([write_rows(tmp_path / "t.jsonl", rows)], tmp_path / "run", model="m", mode="RSN")
+    return tmp_path / "run"
+
+
+def judge_by(run, *models, **options):
+    judges = {model.name: nullcontext(TextJudge(model)) for model in models}
+    judge_run(run, list(judges), opener=judges.get, **options)
+    return read_items(run)[0].stances
+
+
+def by_keyword(name, **replies):
+    def script(request):
+        remark = request.turns[0].text.partition("Remark:")[2].splitlines()[0]
+        return next((reply for word, reply in replies.items() if word in remark), "Neither.")
+
+    return Scripted(script, name=name)
+
+
+def test_the_default_judge_reads_a_stance_from_description(tmp_path):
+    run = run_of(tmp_path, REMARKS)
+    or_skip(judge_run, run, ["nli"])
+    [item] = read_items(run)
+    assert item.stances == {"prosody": "fake", "speed": "fake", "liveliness": "real"}
+    assert item.bare_stances["speed"] == "neutral"
+    scores = score(run)
+    rates = scores.subjects[0].clean.rates
+    assert [rates[n].count for n in ("coherence", "coherence_without_labels", "names_label")] == [
+        2,
+        1,
+        1,
+    ]
+    assert min(found.kappa for found in scores.judges[0].agreements) >= 0.6
+
+
+def test_text_judges_vote_once_on_each_remark_and_see_nothing_else(tmp_path):
+    run = run_of(tmp_path, REMARKS, REMARKS)
+    panel = [
+        by_keyword("a", wooden="fake", laughs="real"),
+        by_keyword("b", wooden="Fake.", laughs="fake"),
+        by_keyword("c", wooden="real"),
+    ]
+    for _ in range(2):
+        assert judge_by(run, *panel) == {
+            "prosody": "fake",
+            "speed": "neutral",
+            "liveliness": "neutral",
+        }
+    prompts = [request.turns[0].text for request in panel[0].requests]
+    assert len(prompts) == 4
+    assert not any("secret" in prompt or "Verdict" in prompt for prompt in prompts)
+    assert score(run).judges[0].between["b"].kappa == 0.5
+    assert judge_by(run, panel[2])["prosody"] == "real"
+
+
+def test_a_failed_judgement_is_dropped_counted_and_retried(tmp_path):
+    run = run_of(tmp_path, REMARKS)
+    judge_by(run, by_keyword("a", wooden=Reply("", "failed"), laughs="A poem."))
+    scores = score(run)
+    assert scores.subjects[0].clean.rates["coherence"].of == 4
+    assert [len(fault.ids) for fault in scores.faults] == [2]
+    assert judge_by(run, again := by_keyword("a", wooden="fake"))["prosody"] == "fake"
+    assert len(again.requests) == 1
+
+
+def test_a_judge_that_fails_everything_is_stopped(tmp_path):
+    run = run_of(tmp_path, *({"speed": f"Remark {n}."} for n in range(40)))
+    with pytest.raises(BackendError, match="in a row: overloaded"):
+        judge_by(run, Scripted(lambda _: Reply("", "failed", detail="overloaded")))
+
+
+def test_judges_are_measured_on_labelled_sentences(tmp_path):
+    run, path = run_of(tmp_path, REMARKS), tmp_path / "sample.csv"
+    path.write_text(
+        "aspect,text,stance\nspeed,wooden,spoof\nspeed,brisk,neutral\nspeed,loose,real\n"
+    )
+    judge_by(run, by_keyword("a", wooden="fake"), labelled=read_labelled(path))
+    [found] = score(run).judges[0].agreements
+    assert (found.kappa, found.sentences, found.sample) == (0.5, 3, "sample.csv")
+    path.write_text("aspect,text,stance\nspeed,wooden,maybe\n")
+    with pytest.raises(InputError, match='line 2: stance is "maybe"'):
+        read_labelled(path)
+
+
+def test_a_misnamed_judge_is_refused_early():
+    with pytest.raises(InputError, match="is not of the form"):
+        check_judges(["gpt-5"], base_url=None, api_key_env=None)
