@@ -112,6 +112,8 @@ def test_a_report_holds_every_recording_and_failure_as_text():
 
 def test_score_and_compare_write_reports_that_show_faults(cli, tmp_path):
     (tmp_path / "scores.csv").write_text("file_id,spoof_score,label\na,1,spoof\nb,0,bonafide\n")
+    done = cli("score", "scores.csv", "--report", "scores.csv", cwd=tmp_path, status=2)
+    assert "is no report" in done.stderr
     cli("score", "scores.csv", "--report", "one.html", cwd=tmp_path)
     html = (tmp_path / "one.html").read_text(encoding="utf-8")
     assert "DET curve" in html

@@ -124,8 +124,8 @@ def test_a_run_that_grows_is_read_again_and_a_damaged_one_is_named(web, root):
 
 
 def test_a_sear_item_shows_each_prompt_reply_and_claim(web, root, tmp_path):
-    corpus = read_corpus(write_corpus(tmp_path, per_partition=8))
-    build([corpus], tmp_path / "sear", min_group=2)
+    corpus = read_corpus(write_corpus(tmp_path, per_partition=12))
+    build([corpus], tmp_path / "sear", min_group=4)
     selection = sear.Selection(partitions=["eval"], limit=1)
     setup = sear.prepare(open_benchmark(tmp_path / "sear"), [corpus], sear.Method(), selection)
     model = Scripted(lambda request: "A" if request.choices else f"The pitch is 9 Hz. {MARKUP}")
@@ -141,18 +141,28 @@ def test_a_sear_item_shows_each_prompt_reply_and_claim(web, root, tmp_path):
     assert "T2 accuracy" in page(web, "compare", run="sear")
 
 
-def test_a_sara_item_is_heard_as_the_model_heard_it(root, clips):
+def test_a_sara_item_is_heard_as_the_model_heard_it(root, clips, tmp_path):
     model = Scripted(lambda request: "fake")
-    sara.run(sara.make_plan(read_corpus(clips), attacks=["noise:10"]), root / "sara", model)
-    folder = RunsFolder(root, audio=[clips])
+    noises = shutil.copytree(clips / "fake", tmp_path / "noises")
+    plan = sara.make_plan(read_corpus(clips), attacks=["noise:10"], noises=noises)
+    sara.run(plan, root / "sara", model)
+    folder = RunsFolder(root, audio=[clips, noises])
     [key, *_] = (row.key for row in folder.rows("sara") if "noise" in row.key)
-    played = folder.recording(*folder.item("sara", key).sounds).samples
+    [sound] = folder.item("sara", key).sounds
+    played = folder.recording(sound).samples
     assert played.tobytes() in {one.recordings[0].samples.tobytes() for one in model.requests}
+    with pytest.raises(InputError, match="noises; to hear it"):
+        RunsFolder(root, audio=[clips]).recording(sound)
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("sara-run-v1", "Stance"), ("sara-perception-v1", "Which part"), ("art-run-v1", "strict")],
+    [
+        ("sara-run-v1", "Stance"),
+        ("sara-perception-v1", "Which part"),
+        ("art-run-v1", "strict"),
+        ("holi-v1", "Full truth"),
+    ],
 )
 def test_a_stored_run_shows_its_scores_and_items(web, root, name, words):
     shutil.copytree(STORED / name, root / name)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earwitness.base.errors import InputError
 from earwitness.cli.console import SOME_FAILED, show, show_json, tell, tell_notes
 
 if TYPE_CHECKING:
@@ -21,9 +22,23 @@ class Form(StrEnum):
 
 
 Format = Annotated[Form, typer.Option("--format", case_sensitive=False, help="Of the tables.")]
+
+
+def _spare_other_files(report: Path | None) -> Path | None:
+    """A forgotten name would make ``--report`` take the first input, and write over it."""
+    if report is not None and report.exists() and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report} exists and is no report; give --report a name ending in .html")
+    return report
+
+
 ReportFile = Annotated[
     Path | None,
-    typer.Option("--report", metavar="FILE.html", help="Also write a self-contained report."),
+    typer.Option(
+        "--report",
+        metavar="FILE.html",
+        callback=_spare_other_files,
+        help="Also write a self-contained report.",
+    ),
 ]
 
 

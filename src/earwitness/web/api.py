@@ -70,7 +70,7 @@ router = APIRouter(
             "401: no token. 403: another site. 404: no such run. 408: stalled. 413: too large. "
             "422: unusable or too long. 429: the queue is full; wait as Retry-After says.",
         ),
-        503: _answer(Refusal, "A detector cannot be loaded."),
+        503: _answer(Refusal, "A detector or a file cannot be loaded."),
     },
 )
 
@@ -95,7 +95,7 @@ async def report(site: TheSite, case: TheCase, text: Text = "", also: Others = N
 
 
 @router.get("/detectors", responses={200: _answer(Detectors)})
-async def detectors(site: TheSite) -> Response:
+def detectors(site: TheSite) -> Response:
     """The detectors that exist, and those that this server can be asked to use."""
     panel = site.workbench.panel
     return as_json(Detectors(panel.default, panel.names, list(map(asdict, list_detectors()))))

@@ -27,7 +27,7 @@ def create_app(workbench: Workbench, runs: RunsFolder, *, token: str | None = No
     app.include_router(api.router)
     app.include_router(page.router, include_in_schema=False)
     app.include_router(browser.router, include_in_schema=False)
-    for kind in (EarwitnessError, HTTPException, RequestValidationError):
+    for kind in (EarwitnessError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, limits=workbench.limits, queue=queue, token=token)
     app.openapi = partial(_described, app)  # type: ignore[method-assign]

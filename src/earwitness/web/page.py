@@ -49,7 +49,7 @@ async def analysis(site: TheSite, case: TheCase) -> Response:
 @router.post("/parts/opinion")
 async def opinion(site: TheSite, case: TheCase) -> Response:
     return await site.queue.run(
-        lambda: as_page("opinion.html", analysis=site.workbench.examine(case).analysis)
+        lambda: as_page("opinion.html", analysis=site.workbench.opinion(case))
     )
 
 

@@ -59,6 +59,9 @@ class Workbench:
     def examine(self, case: Case) -> Exhibit:
         return self._exhibit(self._open(case))
 
+    def opinion(self, case: Case) -> Analysis:
+        return self._opinion(self._open(case), case.detector or self.panel.default)
+
     def check(self, case: Case, text: str) -> ClaimCheck:
         opened = self._open(case)
         return check(opened.recording, text, reference=opened.reference)
@@ -67,7 +70,7 @@ class Workbench:
         opened = self._open(case)
         exhibit = replace(
             self._exhibit(opened),
-            opinions=[self._analyze(opened, name) for name in dict.fromkeys(also)],
+            opinions=[self._opinion(opened, name) for name in dict.fromkeys(also)],
             text=text,
             claims=check(opened.recording, text, reference=opened.reference).claims,
         )
@@ -90,10 +93,8 @@ class Workbench:
 
     def warm_up(self) -> None:
         """Load the kernels and templates now, so that the first visitor does not wait for them."""
-        tone = np.sin(2 * np.pi * 150 * np.arange(SAMPLE_RATE, dtype=np.float32) / SAMPLE_RATE)
-        self.report(
-            Case(Upload("tone", BytesIO(wav_bytes(tone / 4, sample_rate=SAMPLE_RATE)))), "", ()
-        )
+        tone = np.sin(np.arange(SAMPLE_RATE, dtype=np.float32) / 16)
+        self.report(Case(Upload("tone", BytesIO(wav_bytes(tone, sample_rate=SAMPLE_RATE)))), "", ())
 
     def _exhibit(self, opened: _Opened) -> Exhibit:
         return Exhibit(
@@ -104,6 +105,10 @@ class Workbench:
             reference=opened.reference,
             known_real=opened.known_real,
         )
+
+    def _opinion(self, opened: _Opened, name: str) -> Analysis:
+        """Under the panel's name, which tells two checkpoints of one network apart."""
+        return replace(self._analyze(opened, name), detector=name)
 
     def _analyze(self, opened: _Opened, name: str) -> Analysis:
         with self.panel.lend(name, opened.reference) as detector:

@@ -32,7 +32,8 @@ class Scale:
         ends = np.array([self.start, self.end], np.float64)
         start, end = self.warp(ends)
         inside = np.clip(np.asarray(values, np.float64), ends.min(), ends.max())
-        return np.round(100 * (self.warp(inside) - start) / (end - start or 1), 2) + 0.0
+        places: Places = 100 * (self.warp(inside) - start) / (end - start or 1)
+        return np.abs(places).round(2)  # never a negative zero
 
     def at(self, value: float) -> float:
         return float(self.places(value))

@@ -14,7 +14,7 @@ from earwitness.results.estimates import Estimate
 
 _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
 _DET_POINTS = 400
-_RADIUS = 42
+_RADIUS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ def det_chart(title: str, curves: Mapping[str, Curve]) -> Chart:
     return Chart(
         title=title,
         caption="Lower left is better. The mark on the diagonal is the equal error rate. "
-        f"Rates under {_percent(lowest)} are drawn on the edge.",
+        f"Rates under {_percent(lowest)} or over 90% are drawn on the edge.",
         x_label="Spoofs accepted",
         y_label="Bona fide speech rejected",
         x_ticks=across.ticks(_DET_TICKS, _percent),
@@ -128,7 +128,7 @@ def radar(systems: Sequence[str], spokes: Sequence[Spoke]) -> Radar:
     shapes = {name: corners([s.scale.at(s.values[name]) for s in spokes]) for name in systems}
     return Radar(
         labels=[spoke.label for spoke in spokes],
-        tips=corners([113] * len(spokes)),
+        tips=corners([117] * len(spokes)),
         web="".join([*map(outline, rings), *(f"M50 50L{x} {y}" for x, y in rings[-1])]),
         series=[Series(name, outline(points), points) for name, points in shapes.items()],
     )

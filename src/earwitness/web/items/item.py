@@ -11,8 +11,8 @@ from earwitness.evidence import Reference
 from earwitness.evidence.claims import CheckedClaim, check_claims, parse_claims
 from earwitness.features import Values
 
-# An open item has no truth to be held against, or was given no verdict.
-Outcome: TypeAlias = Literal["right", "wrong", "failed", "open"]
+# An undecided item has no truth to be held against, or was given no verdict.
+Outcome: TypeAlias = Literal["right", "wrong", "failed", "undecided"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class Item:
 def outcome_of(answer: str | None, truth: str | None, *, reply: Reply | None = None) -> Outcome:
     if reply is not None and reply.status == "failed":
         return "failed"
-    return "open" if truth is None else "right" if answer == truth else "wrong"
+    return "undecided" if truth is None else "right" if answer == truth else "wrong"
 
 
 def reply_turn(title: str, prompt: str | None, reply: Reply) -> Turn:

@@ -47,14 +47,14 @@ def sear_items(folder: Path) -> Iterator[Item]:
 
 def _row(record: records.ClipRecord, turns: list[Turn]) -> Row:
     verdicts = dict.fromkeys(one.choice or MISSING for one in record.outcomes if one.task == "T1")
-    outcomes = [turn.outcome for turn in turns if turn.outcome not in (None, "open")]
+    outcomes = [turn.outcome for turn in turns if turn.outcome not in (None, "undecided")]
     tally = f"{outcomes.count('right')} of {len(outcomes)} right"
     worst: tuple[Outcome, ...] = ("failed", "wrong", "right")
     return Row(
         record.subject,
         record.label,
         "; ".join(filter(None, [" and ".join(verdicts), tally])),
-        next((one for one in worst if one in outcomes), "open"),
+        next((one for one in worst if one in outcomes), "undecided"),
     )
 
 
@@ -74,6 +74,7 @@ def _turn(outcome: records.Outcome, exchange: Exchange | None) -> Turn:
         outcome="failed" if outcome.status == "failed" else result,
         facts=known(
             status=None if outcome.status == "answered" else outcome.status,
+            answered_by=None if exchange or outcome.status == "failed" else "measurement alone",
             taken_as=outcome.choice or outcome.text,
             key=outcome.answer,
             spoof_score=outcome.spoof_score,

@@ -121,7 +121,10 @@ class Case {
   }
 
   async reconsider(changes) {
+    const [wasChecked, typed] = [this.text, this.card.querySelector("textarea").value];
     await this.analyse({ ...this.context, ...changes });
+    const box = Object.assign(this.card.querySelector("textarea"), { value: typed });
+    if (wasChecked) box.form.requestSubmit();
     this.card.querySelector("h2").focus();
   }
 
@@ -137,7 +140,10 @@ class Case {
   async on_ask(button) {
     const [row, also] = [button.closest("tr"), this.also];
     const { detector } = row.dataset;
-    row.replaceWith(await fetchPart("opinion", { ...this.fields, detector }));
+    const answer = (await fetchPart("opinion", { ...this.fields, detector })).firstElementChild;
+    const hadFocus = document.activeElement === button;
+    row.replaceWith(answer);
+    if (hadFocus) Object.assign(answer, { tabIndex: -1 }).focus();
     if (!also.includes(detector)) also.push(detector);
   }
 
