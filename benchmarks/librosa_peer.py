@@ -1,15 +1,27 @@
-"""The 35 features from librosa's own functions: the peer for both speed and parity."""
+"""The 35 features from librosa's own functions: the peer for both speed and parity.
 
+As a script it needs only librosa. It prints the version, and then for each path on standard input
+the processor seconds that measuring it took.
+"""
+
+import sys
+import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import librosa
 import numpy as np
 from numpy.typing import NDArray
 
-from earwitness.features import FEATURES, SEAR_FEATURES, Values
+Values = Mapping[str, float | None]
 
 SR = 16_000
 FRAMING = {"hop_length": 256}
+NAMES = (
+    *("high_freq_ratio", "bandwidth_mean", "rolloff_mean", "rolloff_std", "centroid_mean"),
+    *("centroid_std", "flatness_mean", "zcr_mean", *(f"mfcc_{n}_mean" for n in range(1, 21))),
+    *("f0_mean", "f0_std", "f0_jump_rate", "voiced_ratio", "rms_mean", "rms_cv", "silence_ratio"),
+)
 
 
 def load(path: Path) -> NDArray[np.float32]:
@@ -47,11 +59,13 @@ def measure(samples: NDArray[np.float32]) -> tuple[Values, NDArray[np.float64]]:
     values["silence_ratio"] = np.mean(librosa.amplitude_to_db(tracks["rms"]) < -30)
     if (pairs := voiced[1:] & voiced[:-1]).any():
         values["f0_jump_rate"] = np.mean(abs(np.diff(f0)[pairs]) > 3)
-    return {name: float(values[name]) if name in values else None for name in SEAR_FEATURES}, f0
+    return {name: float(values[name]) if name in values else None for name in NAMES}, f0
 
 
 def errors(ours: Values, theirs: Values, *, prosodic: bool = True) -> dict[str, float]:
     """Each difference as a share of the feature's tolerance: over 1 is a disagreement."""
+    from earwitness.features import FEATURES
+
     shares = {}
     for name, expected in theirs.items():
         feature, value = FEATURES[name], ours[name]
@@ -64,3 +78,11 @@ def errors(ours: Values, theirs: Values, *, prosodic: bool = True) -> dict[str, 
         else:
             shares[name] = abs(value - expected) / feature.tolerance(expected)
     return shares
+
+
+if __name__ == "__main__":
+    print(librosa.__version__, flush=True)
+    for line in sys.stdin:
+        start = time.process_time()
+        measure(load(Path(line.rstrip("\n"))))
+        print(time.process_time() - start, flush=True)

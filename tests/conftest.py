@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import earwitness
 from tests.forking import ForkServer
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +29,12 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EARWITNESS_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiled_kernels():
+    """Compile now if need be, so that no test meets the notice that comes with it."""
+    earwitness.measure([0.0], sample_rate=16_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,30 +1,15 @@
-import json
 import math
-import os
-import subprocess
-import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from earwitness.features import FEATURES, SEAR_FEATURES, measure, measure_audio
-from earwitness.features.kernels import fft
-from earwitness.features.kernels.lanes import empty_lanes
+from earwitness.features.extract import extract
 from tests.sounds import RATE, noise, tone, vowels
 
 PHYSICS = [name for name in FEATURES if name not in SEAR_FEATURES]
 SWELL = (1 + 0.8 * tone(2, 3, level=1)).astype(np.float32)
-
-
-@pytest.mark.parametrize("length", [16, 32, 1024, 2048])
-def test_the_transform_equals_numpys_and_inverts(length):
-    signal = np.random.default_rng(0).standard_normal((length, 4))
-    spectrum, restored = empty_lanes(length + 2), empty_lanes(length)
-    fft.rfft(signal.copy(), fft.plan(length), spectrum)
-    expected = np.fft.rfft(signal, axis=0)
-    np.testing.assert_allclose(spectrum[::2] + 1j * spectrum[1::2], expected, atol=1e-11)
-    fft.irfft(spectrum, fft.plan(length), empty_lanes(length), restored)
-    np.testing.assert_allclose(restored, signal, atol=1e-13)
 
 
 @pytest.mark.parametrize("length", [1, 2, 255, 256, 257, 1023, 1600, 4095])
@@ -83,33 +68,22 @@ def test_upper_edge_finds_a_telephone_band():
     assert 3750 <= measure_audio(noise(rate=8000), sample_rate=8000).upper_edge_hz <= 4250
 
 
-def measure_in_a_new_process(prelude="", **env):
-    script = (
-        f"{prelude}\nimport json, numpy, earwitness\n"
-        "values = earwitness.measure(numpy.sin(numpy.arange(9000) / 9), sample_rate=16000)\n"
-        "from earwitness.features.kernels.yin import _fill\n"
-        "print(json.dumps([values, len(_fill.stats.cache_hits), _fill.stats.cache_path]))"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+def test_samples_may_be_read_only_or_strided():
+    samples = np.repeat(vowels(1), 2)
+    samples.flags.writeable = False
+    expected = measure(vowels(1), sample_rate=RATE)
+    assert extract(samples[::2]).values == expected
+    assert extract(np.frombuffer(samples[::2].tobytes(), np.float32)).values == expected
 
 
-def test_kernels_come_from_the_cache_and_work_without_one():
-    expected = measure(np.sin(np.arange(9000) / 9), sample_rate=RATE)
-    values, hits, _ = measure_in_a_new_process()
-    assert (values, hits) == (expected, 1)
+def test_memory_grows_far_more_slowly_than_the_samples():
+    def peak_bytes(samples):
+        tracemalloc.start()
+        try:
+            extract(samples)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
 
-    # Permissions do not bind root, so every attempt to create a file is refused instead.
-    read_only = (
-        "import sys\n"
-        "def refuse(event, arguments):\n"
-        "    if event == 'os.mkdir' or event == 'open' and arguments[2] & 3:\n"
-        "        raise PermissionError(13, 'Read-only file system')\n"
-        "sys.addaudithook(refuse)"
-    )
-    values, hits, folder = measure_in_a_new_process(read_only)
-    assert (hits, folder) == (0, None)
-    assert values == pytest.approx(expected, rel=1e-9)
+    short, long = np.tile(vowels(2), 20), np.tile(vowels(2), 80)
+    assert peak_bytes(long) - peak_bytes(short) < 0.3 * (long.nbytes - short.nbytes)

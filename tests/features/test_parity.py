@@ -1,3 +1,4 @@
+import functools
 import runpy
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from earwitness.audio import load_audio
 from earwitness.features import SEAR_FEATURES, measure
 from earwitness.features.kernels import framing
 from earwitness.features.kernels.pitch import pitch_track
+from tests.features import dense_viterbi
 from tests.sounds import EXAMPLES, RATE, noise, tone, vowels
 
 SILENCE = np.zeros(RATE // 2, np.float32)
@@ -32,6 +34,7 @@ HARD_SIGNALS = {
     "chirp": np.sin(2 * np.pi * (40 * TIME + 300 * TIME**2)).astype(np.float32),
     "offset": vowels(1) + np.float32(0.2),
     "click": np.eye(1, RATE, 7000, np.float32)[0],
+    "loud treble over a faint hum": tone(7000, level=1) + tone(125, level=5e-5),
     "integer scale": vowels(1) * 32768,
     "8 kHz speech": load_audio(vowels(1, rate=8000), sample_rate=8000).samples,
     "8 kHz noise": load_audio(noise(rate=8000), sample_rate=8000).samples,
@@ -64,6 +67,12 @@ def test_a_recording_of_many_spans_agrees_with_librosa(monkeypatch):
     assert measure(path) == pytest.approx(whole, rel=1e-6)
 
 
+def test_a_late_peak_raises_the_floor_of_earlier_spans(monkeypatch):
+    samples = np.concatenate([noise(0.5, level=1e-4), vowels(0.5)])
+    monkeypatch.setattr(framing, "SPAN_FRAMES", 9)
+    assert disagreements(measure(samples, sample_rate=RATE), librosa_peer.measure(samples)[0]) == {}
+
+
 @pytest.fixture(scope="module")
 def oracle(shared):
     return SimpleNamespace(**runpy.run_path(str(shared / "oracles/librosa_features.py")))
@@ -87,9 +96,16 @@ def test_every_asvspoof_2019_clip_agrees_with_the_oracle(oracle, shared, monkeyp
     monkeypatch.setattr(oracle.librosa, "pyin", recording_pyin)
     paths = sorted(shared.glob("data/asvspoof2019/LA/*/flac/*.flac"))
     assert len(paths) == 347
+    untouched = {path: (oracle.features(path), tracks[-1]) for path in paths[::100]}
+    # Two short cuts that change no bit of librosa's results take two thirds off its time.
+    sequence = oracle.librosa.sequence
+    monkeypatch.setattr(sequence, "_viterbi", dense_viterbi.viterbi)
+    monkeypatch.setattr(sequence, "transition_local", functools.cache(sequence.transition_local))
     identical = 0
     for path in paths:
         expected, samples = oracle.features(path), load_audio(path).samples
+        if path in untouched:
+            np.testing.assert_equal((expected, tracks[-1]), untouched[path])
         track = pitch_track(samples)
         same = np.array_equal(track, tracks[-1], equal_nan=True)
         identical += same

@@ -1,72 +1,84 @@
 """From frame-level tracks to the numbers of the catalogue."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earwitness.audio import Samples
 from earwitness.features.catalogue import FEATURES
-from earwitness.features.kernels.cepstral import mean_mfccs, mel_power
+from earwitness.features.kernels.blocks import Description
+from earwitness.features.kernels.cepstral import MeanCepstrum
 from earwitness.features.kernels.framing import frame_count, spans
-from earwitness.features.kernels.jit import Floats
-from earwitness.features.kernels.pitch import PitchTracker
-from earwitness.features.kernels.spectral import N_BINS, SpectralFrames, describe_spectra
+from earwitness.features.kernels.moments import moments
+from earwitness.features.kernels.pitch import best_track
+from earwitness.features.kernels.spectral import SpectralFrames
 from earwitness.features.kernels.waveform import rms_and_zcr
 from earwitness.features.measurement import Measurement
+from earwitness.features.native.jit import Floats
 from earwitness.features.physics import physics_cues, upper_edge_hz
 
 _SILENT_RMS = 10 ** (-30 / 20)
 _JUMP_HZ = 3
+_MFCCS = [name for name, feature in FEATURES.items() if feature.group == "cepstral"]
 
 
 def extract(samples: Samples) -> Measurement:
     """Measure mono float32 samples at 16 kHz."""
-    # One memory layout means one compiled version of each kernel.
-    samples = np.require(samples, np.float32, ["C", "A", "W"])
-    rows, mels, long_term_power, tracker = [], [], np.zeros(N_BINS), PitchTracker(samples)
+    samples = np.require(samples, np.float32, ["C", "A"])
+    description, cepstrum = Description(frame_count(samples)), MeanCepstrum(samples)
     for span in spans(samples):
-        described, power = describe_spectra(span, frame_count(samples))
-        rows.append(described)
-        long_term_power += power
-        mels.append(mel_power(span))
-        tracker.advance(span)
-    frames, pitch = SpectralFrames(*np.concatenate(rows).T.copy()), tracker.finish()
-    rms, zcr = rms_and_zcr(samples)
+        description.add(span)
+        cepstrum.add(span)
+    fields, long_term_power = description.spectral, description.long_term_power
+    pitch, levels = best_track(description.candidates), rms_and_zcr(samples)
     values = {
-        **_spectral(frames),
-        "zcr_mean": zcr.mean(),
-        **{f"mfcc_{n}_mean": mean for n, mean in enumerate(mean_mfccs(mels), start=1)},
+        **_spectral(fields),
+        **dict(zip(_MFCCS, cepstrum.finish().tolist(), strict=True)),
         **_prosodic(pitch),
-        "rms_mean": rms.mean(),
-        "rms_cv": rms.std() / (rms.mean() + 1e-10),
-        "silence_ratio": (rms < _SILENT_RMS).mean(),
-        **physics_cues(frames, long_term_power, ~np.isnan(pitch)),
+        **_waveform(levels),
+        **physics_cues(SpectralFrames(*fields), long_term_power, pitch > 0),
     }
     return Measurement(
-        {name: None if (value := values.get(name)) is None else float(value) for name in FEATURES},
+        dict.fromkeys(FEATURES) | values,
         n_samples=len(samples),
-        peak_rms=float(rms.max()),
+        peak_rms=float(levels[0].max()),
         upper_edge_hz=upper_edge_hz(long_term_power),
     )
 
 
-def _spectral(frames: SpectralFrames) -> dict[str, float]:
+def _spectral(fields: Floats) -> dict[str, float]:
+    mean, std = (dict(zip(SpectralFrames._fields, row, strict=True)) for row in moments(fields))
+    n_frames = fields.shape[1]
     return {
-        "high_freq_ratio": frames.magnitude_from_2_khz.sum() / (frames.magnitude.sum() + 1e-10),
-        "bandwidth_mean": frames.bandwidth_hz.mean(),
-        "rolloff_mean": frames.rolloff_hz.mean(),
-        "rolloff_std": frames.rolloff_hz.std(),
-        "centroid_mean": frames.centroid_hz.mean(),
-        "centroid_std": frames.centroid_hz.std(),
-        "flatness_mean": frames.flatness.mean(),
+        "high_freq_ratio": mean["magnitude_from_2_khz"] / (mean["magnitude"] + 1e-10 / n_frames),
+        "bandwidth_mean": mean["bandwidth_hz"],
+        "rolloff_mean": mean["rolloff_hz"],
+        "rolloff_std": std["rolloff_hz"],
+        "centroid_mean": mean["centroid_hz"],
+        "centroid_std": std["centroid_hz"],
+        "flatness_mean": mean["flatness"],
     }
 
 
-def _prosodic(pitch: Floats) -> dict[str, float | None]:
-    voiced = pitch[~np.isnan(pitch)]
-    steps = np.abs(np.diff(pitch))
-    steps = steps[~np.isnan(steps)]
+def _prosodic(pitch: Floats) -> dict[str, float]:
+    # An unvoiced frame is NaN, which fails every comparison.
+    voiced, steps = pitch[pitch > 0], abs(pitch[1:] - pitch[:-1])
+    values = {"voiced_ratio": len(voiced) / len(pitch)}
+    if len(voiced) > 5:
+        (values["f0_mean"],), (values["f0_std"],) = moments(voiced)
+    if pairs := _count(steps >= 0):
+        values["f0_jump_rate"] = _count(steps > _JUMP_HZ) / pairs
+    return values
+
+
+def _waveform(levels: Floats) -> dict[str, float]:
+    (rms, zcr), (rms_std, _) = moments(levels)
     return {
-        "f0_mean": voiced.mean() if len(voiced) > 5 else None,
-        "f0_std": voiced.std() if len(voiced) > 5 else None,
-        "f0_jump_rate": (steps > _JUMP_HZ).mean() if steps.size else None,
-        "voiced_ratio": len(voiced) / len(pitch),
+        "zcr_mean": zcr,
+        "rms_mean": rms,
+        "rms_cv": rms_std / (rms + 1e-10),
+        "silence_ratio": _count(levels[0] < _SILENT_RMS) / levels.shape[1],
     }
+
+
+def _count(mask: NDArray[np.bool_]) -> int:
+    return int(np.count_nonzero(mask))

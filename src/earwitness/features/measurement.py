@@ -7,8 +7,10 @@ from weakref import WeakKeyDictionary
 
 from earwitness.audio import SAMPLE_RATE, AudioSource, Recording, load_audio
 
-# Changes whenever a value would change. Caches, references and benchmarks all record it.
+# Changes with the definition of any value. References, benchmarks and runs all record it.
 EXTRACTOR = "earwitness-1 16kHz soxr_hq hop256"
+# Changes even with the rounding of a value, so that a cached result always equals a fresh one.
+EXTRACTOR_REVISION = f"{EXTRACTOR} r2"
 
 Values: TypeAlias = Mapping[str, float | None]
 
@@ -52,7 +54,7 @@ def measure_audio(audio: AudioSource, *, sample_rate: int | None = None) -> Meas
     """Decode and measure. A `Recording` is measured once, however many callers ask."""
     recording = load_audio(audio, sample_rate=sample_rate)
     if recording not in _MEASURED:
-        from earwitness.features.extract import extract  # loads numba
+        from earwitness.features.extract import extract  # loads LLVM
 
         _MEASURED[recording] = extract(recording.samples)
     return _MEASURED[recording]

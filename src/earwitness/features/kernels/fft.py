@@ -1,134 +1,125 @@
-"""The real Fourier transform of four frames at once, in float64.
+"""The real Fourier transform of a vector's worth of frames at once.
 
 Working across frames needs no shuffles, which makes this several times faster than a library's
-transform of one frame. Float32 would not do: its rounding noise alone widens the bandwidth of a
-pure tone. A complex array is a sequence of vectors, real and imaginary in turn, so n real samples
-are already the n/2 complex points that the transform works on.
+transform of one frame. A complex array is a sequence of vectors, real and imaginary in turn.
+
+The caller first splits the signal, with `split_in_4` or `split_in_8`, into blocks of 256 complex
+points. Of B blocks, block r holds all that decides the bins k with k mod B = r. `finish` goes on
+splitting each in four, depth first so that it stays in the processor's nearest cache. The signal
+is real, so block B - r mirrors block r, and is never computed.
 """
 
-from functools import cache
-from typing import NamedTuple
+import math
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from earwitness.features.kernels.jit import Floats, Ints, kernel
-from earwitness.features.kernels.lanes import load, store
+from earwitness.features.native.jit import Ints, kernel
+from earwitness.features.native.lanes import Vector, load, skip, store
 
+Reals: TypeAlias = NDArray[np.floating[Any]]
 
-class Plan(NamedTuple):
-    """Tables for one length, a power of two."""
+BLOCK = 256
+WORK_1024, WORK_2048 = 3 * 2 * BLOCK, 5 * 2 * BLOCK  # vectors of working memory
 
-    cos: Floats
-    sin: Floats  # negated: cos + i sin is exp(-2 pi i k / n)
-    position: Ints  # where the in-place transform leaves each point
-    hann: Floats
-
-
-@cache
-def plan(length: int) -> Plan:
-    angles = 2 * np.pi * np.arange(length) / length
-    position = np.zeros(1, np.int64)
-    while len(position) < length // 2:
-        position = np.concatenate([2 * position, 2 * position + 1])
-    return Plan(np.cos(angles), -np.sin(angles), 2 * position, 0.5 - 0.5 * np.cos(angles))
+_HALF_ROOT = math.sqrt(0.5)
 
 
-@kernel
-def power_spectrum(
-    strands: Floats, start: int, tables: Plan, work: Floats, spectrum: Floats
-) -> None:
-    """Leave in ``work[k]`` the power in bin k of the Hann-windowed frame at ``strands[start]``."""
-    hann = tables.hann
-    for n in range(len(hann)):
-        store(work, n, load(strands, start + n) * hann[n])
-    rfft(work, tables, spectrum)
-    for k in range(len(hann) // 2 + 1):
-        real, imaginary = load(spectrum, 2 * k), load(spectrum, 2 * k + 1)
-        store(work, k, real * real + imaginary * imaginary)
+def _splits(at: int, size: int, residue: int, n_blocks: int) -> Iterator[tuple[int, ...]]:
+    yield at, size // 2, residue, 4 * n_blocks
+    children = [residue + quarter * n_blocks for quarter in range(4)] if size > 4 else []
+    for quarter, child in enumerate(children):
+        if 4 * n_blocks - child not in children[:quarter]:
+            yield from _splits(at + quarter * size // 2, size // 4, child, 4 * n_blocks)
+
+
+def _plan(residues: tuple[int, ...], dtype: DTypeLike) -> tuple[Ints, Reals]:
+    """For each split, its block's place, gap, residue and divisor, and three complex factors."""
+    n_blocks = 2 * max(residues)
+    blocks = (_splits(2 * BLOCK * n, BLOCK, r, n_blocks) for n, r in enumerate(residues))
+    splits = np.array([split for block in blocks for split in block], np.int64)
+    turns = splits[:, 2:3] / splits[:, 3:] * np.arange(1, 4)
+    return splits.ravel(), np.exp(-2j * np.pi * turns).view(np.float64).ravel().astype(dtype)
+
+
+SPLITS_1024, FACTORS_1024 = _plan((0, 1, 2), np.float64)
+SPLITS_2048, FACTORS_2048 = _plan((0, 2, 4, 1, 3), np.float32)
 
 
 @kernel
-def rfft(signal: Floats, tables: Plan, spectrum: Floats) -> None:
-    """From n samples, which are overwritten, to n/2 + 1 complex bins."""
-    cos, sin, position, _ = tables
-    half = len(position)
-    _transform(signal, cos, sin)
-    for k in range(half // 2 + 1):
-        here, mirror = position[k], position[(half - k) & (half - 1)]
-        ar, ai = load(signal, here) * 0.5, load(signal, here + 1) * 0.5
-        br, bi = load(signal, mirror) * 0.5, load(signal, mirror + 1) * 0.5
-        even_r, even_i, odd_r, odd_i = ar + br, ai - bi, ai + bi, br - ar
-        turned_r, turned_i = odd_r * cos[k] - odd_i * sin[k], odd_r * sin[k] + odd_i * cos[k]
-        store(spectrum, 2 * k, even_r + turned_r)
-        store(spectrum, 2 * k + 1, turned_i + even_i)
-        store(spectrum, 2 * (half - k), even_r - turned_r)
-        store(spectrum, 2 * (half - k) + 1, turned_i - even_i)
+def split_in_4(work: Reals, n: int, a: Vector, b: Vector, c: Vector, d: Vector) -> None:
+    """Take the samples n, n + 256, n + 512 and n + 768 of 1,024."""
+    even, odd, at = a + c, b + d, 2 * n
+    store(work, at, even + odd)
+    store(work, at + 1, 0.0)
+    store(work, at + 2 * BLOCK, a - c)
+    store(work, at + 2 * BLOCK + 1, d - b)
+    store(work, at + 4 * BLOCK, even - odd)
+    store(work, at + 4 * BLOCK + 1, 0.0)
 
 
 @kernel
-def irfft(spectrum: Floats, tables: Plan, work: Floats, signal: Floats) -> None:
-    """The first ``len(signal)`` samples, an even number, of the inverse of `rfft`."""
-    cos, sin, position, _ = tables
-    half = len(position)
-    for k in range(half // 2 + 1):
-        ar, ai = load(spectrum, 2 * k), load(spectrum, 2 * k + 1)
-        br, bi = load(spectrum, 2 * (half - k)), load(spectrum, 2 * (half - k) + 1)
-        even_r, even_i, turned_r, turned_i = ar + br, ai - bi, ar - br, ai + bi
-        odd_r = turned_r * cos[k] + turned_i * sin[k]
-        odd_i = turned_i * cos[k] - turned_r * sin[k]
-        # Swapping the real and imaginary parts, before and after, reverses the transform.
-        mirror = 2 * ((half - k) & (half - 1))
-        store(work, mirror, odd_r - even_i)
-        store(work, mirror + 1, even_r + odd_i)
-        store(work, 2 * k, even_i + odd_r)
-        store(work, 2 * k + 1, even_r - odd_i)
-    _transform(work, cos, sin)
-    scale = 0.5 / half
-    for n in range(len(signal) // 2):
-        store(signal, 2 * n, load(work, position[n] + 1) * scale)
-        store(signal, 2 * n + 1, load(work, position[n]) * scale)
+def split_in_8(work: Reals, n: int, x: tuple[Vector, ...]) -> None:
+    """Take the samples n, n + 256 and so on of 2,048."""
+    split_in_4(work, n, x[0] + x[4], x[1] + x[5], x[2] + x[6], x[3] + x[7])
+    a, b, c, d, at = x[0] - x[4], x[1] - x[5], x[6] - x[2], x[3] - x[7], 2 * n
+    real, imaginary = (b - d) * _HALF_ROOT, (b + d) * -_HALF_ROOT
+    store(work, at + 6 * BLOCK, a + real)
+    store(work, at + 6 * BLOCK + 1, imaginary + c)
+    store(work, at + 8 * BLOCK, a - real)
+    store(work, at + 8 * BLOCK + 1, imaginary - c)
 
 
 @kernel
-def _transform(points: Floats, cos: Floats, sin: Floats) -> None:
-    """Radix-4 decimation in frequency, in place, leaving the points in bit-reversed order."""
-    length = block = len(cos)
-    while block >= 8:
-        gap, stride = block // 4, length // block
-        for base in range(0, length, block):
-            for j in range(0, gap, 2):
-                a = base + j
-                b, c, d = a + gap, a + 2 * gap, a + 3 * gap
-                ar, ai, cr, ci = (
-                    load(points, a),
-                    load(points, a + 1),
-                    load(points, c),
-                    load(points, c + 1),
-                )
-                br, bi, dr, di = (
-                    load(points, b),
-                    load(points, b + 1),
-                    load(points, d),
-                    load(points, d + 1),
-                )
-                pr, pi, qr, qi = ar + cr, ai + ci, ar - cr, ai - ci
-                rr, ri, sr, si = br + dr, bi + di, bi - di, dr - br
-                store(points, a, pr + rr)
-                store(points, a + 1, pi + ri)
-                k = np.uint64(j * stride)
-                x, y, u, v = qr + sr, qi + si, cos[k], sin[k]
-                store(points, c, x * u - y * v)
-                store(points, c + 1, x * v + y * u)
-                x, y, u, v = pr - rr, pi - ri, cos[k + k], sin[k + k]
-                store(points, b, x * u - y * v)
-                store(points, b + 1, x * v + y * u)
-                x, y, u, v = qr - sr, qi - si, cos[k + k + k], sin[k + k + k]
-                store(points, d, x * u - y * v)
-                store(points, d + 1, x * v + y * u)
-        block = gap
-    if block == 4:
-        for a in range(0, length, 4):
-            for part in range(a, a + 2):
-                first, second = load(points, part), load(points, part + 2)
-                store(points, part, first + second)
-                store(points, part + 2, first - second)
+def finish(work: Reals, splits: Ints, factors: Reals, as_power: bool, bins: Reals) -> None:
+    """Give the bins up to half the length in order, each as a complex number or as its power."""
+    for row in range(len(splits) // 4):
+        split, factor = skip(splits, 4 * row), skip(factors, 6 * row)
+        gap, turn = split[1], (factor[0], factor[1], factor[2], factor[3], factor[4], factor[5])
+        if gap > 2:
+            for at in range(split[0], split[0] + gap, 2):
+                ar, ai, br, bi, cr, ci, dr, di = _butterfly(work, at, gap, turn)
+                store(work, at, ar)
+                store(work, at + 1, ai)
+                store(work, at + gap, br)
+                store(work, at + gap + 1, bi)
+                store(work, at + 2 * gap, cr)
+                store(work, at + 2 * gap + 1, ci)
+                store(work, at + 3 * gap, dr)
+                store(work, at + 3 * gap + 1, di)
+            continue
+        # The last two of the four bins lie in the upper half, and are stored as their mirrors.
+        ar, ai, br, bi, cr, ci, dr, di = _butterfly(work, split[0], split[1], turn)
+        a, quarter = split[2], split[3] >> 2
+        b, c, d = quarter + a, 2 * quarter - a, quarter - a
+        if as_power:
+            store(bins, a, ar * ar + ai * ai)
+            store(bins, b, br * br + bi * bi)
+            store(bins, c, cr * cr + ci * ci)
+            store(bins, d, dr * dr + di * di)
+        else:
+            store(bins, 2 * a, ar)
+            store(bins, 2 * a + 1, ai)
+            store(bins, 2 * b, br)
+            store(bins, 2 * b + 1, bi)
+            store(bins, 2 * c, cr)
+            store(bins, 2 * c + 1, -0.0 - ci)
+            store(bins, 2 * d, dr)
+            store(bins, 2 * d + 1, -0.0 - di)
+
+
+@kernel
+def _butterfly(work: Reals, at: int, gap: int, turn: tuple[float, ...]) -> tuple[Vector, ...]:
+    """The transform of four points, after the last three are turned."""
+    x, y = load(work, at + gap), load(work, at + gap + 1)
+    br, bi = x * turn[0] - y * turn[1], x * turn[1] + y * turn[0]
+    x, y = load(work, at + 3 * gap), load(work, at + 3 * gap + 1)
+    dr, di = x * turn[4] - y * turn[5], x * turn[5] + y * turn[4]
+    rr, ri, sr, si = br + dr, bi + di, bi - di, dr - br
+    x, y = load(work, at + 2 * gap), load(work, at + 2 * gap + 1)
+    cr, ci = x * turn[2] - y * turn[3], x * turn[3] + y * turn[2]
+    x, y = load(work, at), load(work, at + 1)
+    pr, pi, qr, qi = x + cr, y + ci, x - cr, y - ci
+    return pr + rr, pi + ri, qr + sr, qi + si, pr - rr, pi - ri, qr - sr, qi - si

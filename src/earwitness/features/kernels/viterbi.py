@@ -5,125 +5,139 @@ The result is that of a dense Viterbi search, from three facts about the model:
 - A transition is a voicing switch times a triangular band over pitch. The maximum over voicing
   is taken first, which leaves one pass over the band.
 - Every move beyond the band costs log(tiny), so only the frame's best state can make one.
-- Turning one voiced frame unvoiced costs two switches at most. A voiced state that is less
-  probable than its unvoiced twin by more than that is on no best path, and is never scored.
+- A voiced state that is no candidate is on no best path, unless the unvoiced ones are impossible.
 
-A row of scores holds the voiced states, then the unvoiced ones. There are no back pointers: the
-backward pass finds each predecessor again.
+A row of scores holds the voiced states, then the unvoiced ones, then the best score of all. There
+are no back pointers: the backward pass finds each predecessor again.
 """
 
 import math
 
 import numpy as np
 
+from earwitness.features.kernels.band import (
+    LOG_BAND,
+    LOG_WIDE,
+    MARGIN,
+    N_POSTS,
+    PADDED,
+    REACH,
+    UNSCORED,
+    WIDE,
+    WIDTH,
+    best_sum,
+    pass_band,
+)
 from earwitness.features.kernels.candidates import N_PITCHES, Candidates
-from earwitness.features.kernels.jit import Floats, Ints, finite_kernel, kernel
-from earwitness.features.kernels.lanes import LANES, largest, load, maximum, splat
+from earwitness.features.native.jit import Floats, Ints, entry, kernel
+from earwitness.features.native.lanes import (
+    LANES,
+    empty_lanes,
+    largest,
+    load,
+    maximum,
+    skip,
+    splat,
+    store,
+)
 
-N_STATES = 2 * N_PITCHES
+_BEST = 2 * WIDTH
+ROW = _BEST + LANES
 
-_REACH = 35
 _TINY = float(np.finfo(np.float64).tiny)
 _LOG_TINY = math.log(_TINY)
 _LOG_STAY, _LOG_SWITCH = math.log(0.99), math.log(0.01)
-_HOPELESS_RATIO = 1e-4  # just under (0.01 / 0.99) ** 2
-_UNSCORED = -1e30
-_TRIANGLE = _REACH + 1.0 - np.abs(np.arange(-_REACH, _REACH + 1))
-_LOG_BAND = np.log(_TRIANGLE)
+_TRIANGLE = REACH + 1.0 - np.abs(np.arange(-REACH, REACH + 1))
 _LOG_ROW_SUM = np.log(np.convolve(np.ones(N_PITCHES), _TRIANGLE, mode="same"))
-_WIDTH = 368  # the pitches, rounded up to whole vectors
+_LOG_ROW_SUM = np.pad(_LOG_ROW_SUM, (0, WIDTH - N_PITCHES))
 
 
 def forward(candidates: Candidates, before: Floats | None) -> Floats:
-    """The best path's score for each frame and state, given the row of scores ``before``."""
-    scores = np.empty((len(candidates.ends) + 1, N_STATES))
-    scores[0] = 0.0 if before is None else before
-    _forward(*candidates, before is None, scores)
-    return scores[1:]
+    """The best path's scores, a row per frame, given the row ``before``."""
+    n_frames = len(candidates.unvoiced)
+    scores, scratch = empty_lanes((n_frames + 1) * ROW // LANES), empty_lanes(3 * PADDED // LANES)
+    scores[:ROW], scratch[:] = 0.0 if before is None else before, UNSCORED
+    _forward(*candidates, n_frames, before is None, scratch, np.empty(N_POSTS, np.int64), scores)
+    return scores[ROW:]
 
 
-@finite_kernel
+def backward(scores: Floats, after: int) -> Ints:
+    """The best path that leads to the state ``after`` (-1: to any), as places in the rows."""
+    states = np.empty(len(scores) // ROW, np.int64)
+    _backward(scores, len(states), after, states)
+    return states
+
+
+@entry
 def _forward(
-    ends: Ints, pitches: Ints, probabilities: Floats, is_start: bool, scores: Floats
+    bounds: Ints,
+    unvoiced: Floats,
+    pitches: Ints,
+    voiced: Floats,
+    n_frames: int,
+    is_start: int,
+    scratch: Floats,
+    posts: Ints,
+    scores: Floats,
 ) -> None:
-    # What each pitch passes on to a voiced or an unvoiced successor, with a margin either side.
-    to_voiced, to_unvoiced = np.empty(_WIDTH + 2 * _REACH), np.empty(_WIDTH + 2 * _REACH)
-    for index in range(len(to_voiced)):
-        to_voiced[index] = to_unvoiced[index] = _UNSCORED
-    arriving = np.empty(_WIDTH)
-    for frame in range(len(ends)):
-        old, new = scores[frame], scores[frame + 1]
-        for pitch in range(N_PITCHES):
-            was_voiced = old[pitch] - _LOG_ROW_SUM[pitch]
-            was_unvoiced = old[N_PITCHES + pitch] - _LOG_ROW_SUM[pitch]
-            to_voiced[_REACH + pitch] = max(was_voiced + _LOG_STAY, was_unvoiced + _LOG_SWITCH)
-            to_unvoiced[_REACH + pitch] = max(was_voiced + _LOG_SWITCH, was_unvoiced + _LOG_STAY)
-        # At the very start every state is equally likely: all arrive with the score 0.
-        floor = 0.0 if is_start and frame == 0 else _maximum(old) + _LOG_TINY
-
-        candidates, voiced = range(ends[frame - 1] if frame else 0, ends[frame]), 0.0
-        for candidate in candidates:
-            voiced += probabilities[candidate]
-        unvoiced = max(1 - voiced, 0.0) / N_PITCHES
-        log_unvoiced = math.log(unvoiced + _TINY)
-        _pass_band(to_unvoiced, floor, arriving)
-        for pitch in range(N_PITCHES):
-            new[pitch] = _UNSCORED
-            new[N_PITCHES + pitch] = arriving[pitch] + log_unvoiced
-
-        if unvoiced == 0:
-            _pass_band(to_voiced, floor, arriving)
-            for pitch in range(N_PITCHES):
-                new[pitch] = arriving[pitch] + _LOG_TINY
-        for candidate in candidates:
-            pitch, probability = pitches[candidate], probabilities[candidate]
-            if probability >= unvoiced * _HOPELESS_RATIO:
-                near, score = to_voiced[pitch:], floor
-                for step in range(2 * _REACH + 1):
-                    score = max(score, near[step] + _LOG_BAND[step])
-                new[pitch] = score + math.log(probability + _TINY)
-
-
-@finite_kernel
-def _pass_band(leaving: Floats, floor: float, arriving: Floats) -> None:
-    for pitch in range(_WIDTH):
-        arriving[pitch] = max(floor, leaving[_REACH + pitch] + _LOG_BAND[_REACH])
-    # The band is symmetric, so each weight serves the step down and the step up.
-    for first in range(0, _REACH, 5):
-        down, up = leaving[first:], leaving[2 * _REACH - first - 4 :]
-        w0, w1, w2 = _LOG_BAND[first], _LOG_BAND[first + 1], _LOG_BAND[first + 2]
-        w3, w4 = _LOG_BAND[first + 3], _LOG_BAND[first + 4]
-        for k in range(_WIDTH):
-            far = max(max(down[k], up[k + 4]) + w0, max(down[k + 1], up[k + 3]) + w1)
-            near = max(max(down[k + 2], up[k + 2]) + w2, max(down[k + 3], up[k + 1]) + w3)
-            arriving[k] = max(max(far, near), max(arriving[k], max(down[k + 4], up[k]) + w4))
+    to_voiced, to_unvoiced, spare = scratch, skip(scratch, PADDED), skip(scratch, 2 * PADDED)
+    top = _leave(scores, to_voiced, to_unvoiced)
+    # At the very start every state is equally likely: all arrive with the score 0.
+    floor = 0.0 if is_start else top + _LOG_TINY
+    for frame in range(n_frames):
+        row = skip(scores, (frame + 1) * ROW)
+        gain = math.log(unvoiced[frame] + _TINY)
+        pass_band(to_unvoiced, top, floor, gain, spare, posts, skip(row, WIDTH))
+        if unvoiced[frame] == 0:
+            pass_band(to_voiced, top, floor, gain, spare, posts, row)
+        else:
+            for index in range(WIDTH // LANES):
+                store(row, index, UNSCORED)
+        for candidate in range(bounds[2 * frame], bounds[2 * frame + 1]):
+            arriving = max(floor, best_sum(skip(to_voiced, pitches[candidate]), LOG_BAND))
+            row[pitches[candidate]] = arriving + math.log(voiced[candidate] + _TINY)
+        top = _leave(row, to_voiced, to_unvoiced)
+        floor = top + _LOG_TINY
 
 
 @kernel
-def backward(scores: Floats, after: int, states: Ints) -> None:
-    """Fill ``states`` with the best path that leads to the state ``after`` (-1: to any)."""
-    for frame in range(len(scores) - 1, -1, -1):
-        row, chosen, best = scores[frame], -1, _UNSCORED
+def _leave(row: Floats, to_voiced: Floats, to_unvoiced: Floats) -> float:
+    """Find what each pitch passes on to a voiced or an unvoiced successor, and the best score."""
+    for beyond in range(N_PITCHES, WIDTH):
+        row[beyond] = row[WIDTH + beyond] = UNSCORED
+    top = splat(UNSCORED)
+    for index in range(WIDTH // LANES):
+        voiced, unvoiced = load(row, index), load(row, WIDTH // LANES + index)
+        top = maximum(top, maximum(voiced, unvoiced))
+        voiced, unvoiced = voiced - load(_LOG_ROW_SUM, index), unvoiced - load(_LOG_ROW_SUM, index)
+        at = MARGIN // LANES + index
+        store(to_voiced, at, maximum(voiced + _LOG_STAY, unvoiced + _LOG_SWITCH))
+        store(to_unvoiced, at, maximum(voiced + _LOG_SWITCH, unvoiced + _LOG_STAY))
+    row[_BEST] = best = largest(top)
+    return best
+
+
+@entry
+def _backward(scores: Floats, n_frames: int, after: int, states: Ints) -> None:
+    for frame in range(n_frames - 1, -1, -1):
+        row, chosen, best = skip(scores, frame * ROW), 0, UNSCORED
         if after >= 0:
-            pitch = after % N_PITCHES
-            for base in (0, N_PITCHES):
+            pitch = after % WIDTH
+            start = max(0, min(pitch - MARGIN, WIDTH - 2 * MARGIN))
+            band, row_sums = skip(LOG_WIDE, start - pitch + WIDE), skip(_LOG_ROW_SUM, start)
+            for base in range(0, 2 * WIDTH, WIDTH):
                 voicing = _LOG_STAY if base == after - pitch else _LOG_SWITCH
-                for source in range(max(0, pitch - _REACH), min(N_PITCHES, pitch + _REACH + 1)):
-                    move = _LOG_BAND[source - pitch + _REACH] - _LOG_ROW_SUM[source]
-                    score = row[base + source] + (voicing + move)
-                    if score > best:
-                        chosen, best = base + source, score
-        if _maximum(row) + _LOG_TINY > best:
+                sources, top = skip(row, base + start), splat(UNSCORED)
+                for index in range(2 * MARGIN // LANES):
+                    move = load(band, index) - load(row_sums, index)
+                    top = maximum(top, load(sources, index) + (move + voicing))
+                if largest(top) > best:
+                    best, source = largest(top), 0
+                    while sources[source] + (band[source] - row_sums[source] + voicing) < best:
+                        source += 1
+                    chosen = base + start + source
+        if row[_BEST] + _LOG_TINY > best:
             chosen = 0
-            for state in range(N_STATES):
-                if row[state] > row[chosen]:
-                    chosen = state
+            while row[chosen] < row[_BEST]:
+                chosen += 1
         states[frame] = after = chosen
-
-
-@kernel
-def _maximum(row: Floats) -> float:
-    first = second = splat(_UNSCORED)
-    for index in range(0, N_STATES // LANES, 2):
-        first, second = maximum(first, load(row, index)), maximum(second, load(row, index + 1))
-    return float(max(largest(maximum(first, second)), max(row[N_STATES - 2], row[N_STATES - 1])))

@@ -1,85 +1,59 @@
 """YIN's normalised difference function (de Cheveigné and Kawahara, 2002), as librosa 0.11 has it.
 
-Frames overlap by seven eighths, so each hop is transformed once, and a frame's autocorrelation
-is put together from the cross-spectra of its eight hops. The longest lag pairs a hop with the
-next two, which fits a transform four hops long. Each hop lies at its own place in that circle,
-shifted against its neighbours as it is in time.
+The longest lag is shorter than a block, so a frame's autocorrelation is the sum of each block's
+own and of the correlations between neighbours.
 """
 
 import numpy as np
 
-from earwitness.features.kernels.fft import Plan, irfft, plan, rfft
-from earwitness.features.kernels.framing import HOP, HOPS_PER_FRAME, Span
-from earwitness.features.kernels.jit import Floats, kernel
-from earwitness.features.kernels.lanes import empty_lanes, load, splat, store
+from earwitness.features.kernels import fft
+from earwitness.features.kernels.spectral import N_BINS, N_FFT
+from earwitness.features.native.jit import Floats, Singles, kernel
+from earwitness.features.native.lanes import load, load_four, store
 
 SHORTEST_PERIOD, LONGEST_PERIOD = 40, 320  # 400 Hz and 50 Hz
 N_PERIODS = LONGEST_PERIOD - SHORTEST_PERIOD + 1
 
 _TINY = float(np.finfo(np.float64).tiny)
-_CIRCLE = 4 * HOP
-_SPECTRUM = _CIRCLE + 2  # vectors in one complex spectrum
-_LAST = HOPS_PER_FRAME - 1
-
-
-def normalised_differences(span: Span) -> Floats:
-    """The function at each candidate period, of shape (steps, periods, LANES)."""
-    differences = empty_lanes(span.steps, N_PERIODS)
-    recent = empty_lanes(HOPS_PER_FRAME, _SPECTRUM)
-    scratch = empty_lanes(_CIRCLE), empty_lanes(_SPECTRUM), empty_lanes(LONGEST_PERIOD + 2)
-    _fill(span.strands, plan(_CIRCLE), recent, *scratch, differences)
-    return differences
 
 
 @kernel
-def _fill(
-    strands: Floats,
-    tables: Plan,
-    recent: Floats,
-    work: Floats,
-    joined: Floats,
-    correlation: Floats,
-    differences: Floats,
-) -> None:
-    for hop in range(len(differences) + _LAST):
-        for n in range(_CIRCLE):
-            store(work, n, 0.0)
-        for n in range(HOP):
-            store(work, hop * HOP % _CIRCLE + n, load(strands, hop * HOP + n))
-        rfft(work, tables, recent[hop % HOPS_PER_FRAME])
-        step = hop - _LAST
-        if step >= 0:
-            _join(recent, step, joined)
-            irfft(joined, tables, work, correlation)
-            _normalise(correlation, strands, step * HOP, differences[step])
+def autocorrelate(a: Floats, b: Floats, c: Floats, d: Floats, work: Floats, lags: Floats) -> None:
+    """From the spectra of a frame's four blocks, to what `normalise` reads.
+
+    The forward transform serves as its own inverse here, as in Hartley's: each bin goes in as its
+    real plus its imaginary part, and each lag comes out as such a sum, times the length.
+    """
+    sign = 1.0  # a block's delay flips the odd bins
+    for k in range(N_BINS):
+        ar, ai, br, bi = load(a, 2 * k), load(a, 2 * k + 1), load(b, 2 * k), load(b, 2 * k + 1)
+        cr, ci, dr, di = load(c, 2 * k), load(c, 2 * k + 1), load(d, 2 * k), load(d, 2 * k + 1)
+        own = ar * ar + ai * ai + br * br + bi * bi + (cr * cr + ci * ci + dr * dr + di * di)
+        real = own + ((ar + cr) * br + (ai + ci) * bi + cr * dr + ci * di) * sign
+        imaginary = ((ar - cr) * bi + (ci - ai) * br + cr * di - ci * dr) * sign
+        store(lags, k, real + imaginary)
+        store(lags, N_FFT - k, real - imaginary)
+        sign = -sign
+    for n in range(fft.BLOCK):
+        first, second = load(lags, n), load(lags, n + fft.BLOCK)
+        third, fourth = load(lags, n + 2 * fft.BLOCK), load(lags, n + 3 * fft.BLOCK)
+        fft.split_in_4(work, n, first, second, third, fourth)
+    fft.finish(work, fft.SPLITS_1024, fft.FACTORS_1024, False, lags)
 
 
 @kernel
-def _join(recent: Floats, first: int, joined: Floats) -> None:
-    """Sum, over the frame's hops, a hop's spectrum times the conjugate of the last three."""
-    for k in range(0, _SPECTRUM, 2):
-        real = imaginary = last_r = last_i = before_r = before_i = splat(0.0)
-        for hop in range(HOPS_PER_FRAME):
-            at = ((first + hop) & _LAST) * _SPECTRUM + k
-            own_r, own_i = load(recent, at), load(recent, at + 1)
-            earlier_r, earlier_i = last_r + before_r, last_i + before_i
-            real += (earlier_r + own_r) * own_r + (earlier_i + own_i) * own_i
-            imaginary += earlier_r * own_i - earlier_i * own_r
-            before_r, before_i, last_r, last_i = last_r, last_i, own_r, own_i
-        store(joined, k, real)
-        store(joined, k + 1, imaginary)
-
-
-@kernel
-def _normalise(correlation: Floats, strands: Floats, start: int, differences: Floats) -> None:
+def normalise(lags: Floats, frame: Singles, curve: Floats) -> None:
+    """The function at each candidate period, with one mirrored vector before and one after."""
     # The energy of the samples before the lag is taken off, except at lag 1: librosa overwrites
     # that term with zero, and the published values have it so.
-    energy = load(correlation, 0)
-    head, total = load(strands, start) * load(strands, start), (energy - load(correlation, 1)) * 2
+    energy, sample = load(lags, 0), load_four(frame, 0)
+    head, total = sample * sample, (energy - (load(lags, 2) + load(lags, 3))) * (2 / N_FFT)
     for lag in range(2, LONGEST_PERIOD + 1):
-        sample = load(strands, start + lag - 1)
+        sample = load_four(frame, lag - 1)
         head += sample * sample
-        difference = (energy - load(correlation, lag)) * 2 - head
+        correlation = load(lags, 2 * lag) + load(lags, 2 * lag + 1)
+        difference = (energy - correlation) * (2 / N_FFT) - head
         total += difference
-        if lag >= SHORTEST_PERIOD:
-            store(differences, lag - SHORTEST_PERIOD, difference * lag / (total + _TINY))
+        store(curve, max(0, lag - SHORTEST_PERIOD + 1), difference * lag / (total + _TINY))
+    store(curve, 0, load(curve, 2))
+    store(curve, N_PERIODS + 1, load(curve, N_PERIODS - 1))

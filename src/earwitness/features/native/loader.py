@@ -1,0 +1,140 @@
+"""Loads the kernels' machine code from a cache, and compiles it only if it is not there.
+
+A file is named by a digest of the kernels' source, the processor and LLVM, so none can be stale.
+"""
+
+import hashlib
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import msgspec
+import platformdirs
+from llvmlite import binding as llvm
+
+from earwitness.base.errors import InputError
+from earwitness.base.files import write_bytes
+from earwitness.base.version import __version__
+
+logger = logging.getLogger(__name__)
+
+_FEATURES = Path(__file__).parents[1]
+_DIGEST_BYTES = 32
+_LONGEST_WAIT_S = 120
+_loading = threading.Lock()
+
+
+class _MachineCode(msgspec.Struct, frozen=True):
+    object_file: bytes
+    imports: list[str]
+
+
+def address_of(name: str) -> int:
+    """Where an entry's machine code lies. It stays there until the process ends."""
+    with _loading:
+        return int(_engine().get_function_address(name))
+
+
+def cache_folders() -> list[Path]:
+    """Where the machine code may be kept, in order of preference."""
+    chosen = [Path(folder)] if (folder := os.environ.get("NUMBA_CACHE_DIR")) else []
+    return chosen or [_FEATURES / "__pycache__", platformdirs.user_cache_path("earwitness")]
+
+
+def file_name() -> str:
+    digest = hashlib.sha256(repr((__version__, llvmlite.__version__, _processor())).encode())
+    for package in ("kernels", "native"):
+        for source in sorted((_FEATURES / package).glob("*.py")):
+            digest.update(source.read_bytes())
+    return f"kernels-{digest.hexdigest()[:24]}.bin"
+
+
+@cache
+def _engine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    paths = [folder / file_name() for folder in cache_folders()]
+    code = _read(paths) or _compile_once(paths)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    if not all(map(llvm.address_of_symbol, code.imports)):
+        # Some numba release or platform may call into numba itself, which costs only its import.
+        from earwitness.features.native.compiler import start_runtime
+
+        start_runtime()
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
+    engine.finalize_object()
+    return engine
+
+
+def _processor() -> tuple[str, str, str]:
+    features = ""
+    with suppress(RuntimeError):  # LLVM cannot list them on every platform
+        features = llvm.get_host_cpu_features().flatten()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def _target_machine() -> Any:
+    triple, name, features = _processor()
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu=name, features=features, opt=3, codemodel="jitdefault", jit=True
+    )
+
+
+def _read(paths: list[Path]) -> _MachineCode | None:
+    for path in paths:
+        with suppress(OSError):
+            stored = path.read_bytes()
+            digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+            if hashlib.sha256(content).digest() == digest:
+                return msgspec.msgpack.decode(content, type=_MachineCode)
+    return None
+
+
+def _compile_once(paths: list[Path]) -> _MachineCode:
+    with _turn(paths):
+        if code := _read(paths):
+            return code
+        logger.warning(
+            "first use: compiling the feature kernels for this processor, about ten seconds"
+        )
+        from earwitness.features.native.compiler import compile_kernels
+
+        machine = _target_machine()
+        module = compile_kernels(machine)
+        symbols = (*module.functions, *module.global_variables)
+        imports = [s.name for s in symbols if s.is_declaration and not s.name.startswith("llvm.")]
+        code = _MachineCode(machine.emit_object(module), imports)
+        _write(paths, msgspec.msgpack.encode(code))
+        return code
+
+
+@contextmanager
+def _turn(paths: list[Path]) -> Iterator[None]:
+    """Let one of a batch's workers compile for all. Without a lock, each does it for itself."""
+    from filelock import FileLock
+
+    with ExitStack() as stack:
+        for path in paths:
+            with suppress(OSError, NotImplementedError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(path.with_name("kernels.lock"), _LONGEST_WAIT_S))
+                break
+        yield
+
+
+def _write(paths: list[Path], content: bytes) -> None:
+    for path in paths:
+        with suppress(OSError, InputError):
+            write_bytes(path, hashlib.sha256(content).digest() + content)
+            return
+    logger.warning(
+        "cannot keep the compiled kernels in %s, so every run will compile them; "
+        "set NUMBA_CACHE_DIR to a writable folder",
+        " or ".join(str(path.parent) for path in paths),
+    )
