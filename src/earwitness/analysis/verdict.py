@@ -106,7 +106,8 @@ def analyze(
     prior
         How likely a spoof was before listening. The default is 0.5.
     speaker
-        Recordings of the same person that are known to be real. They replace the ``reference``.
+        Recordings of the same person that are known to be real. They are a control on the
+        detector, and the reference too, unless one is given.
 
     Raises
     ------

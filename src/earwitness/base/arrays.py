@@ -18,13 +18,15 @@ T = TypeVar("T")
 _DESCRIPTION = "description.json"
 
 
-def write_arrays(path: Path, description: Any, arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_arrays(
+    path: Path, description: Any, arrays: Mapping[str, NDArray[Any]], *, compress: bool = True
+) -> None:
     """The same content always gives the same bytes."""
     with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
 
         def entry(name: str) -> zipfile.ZipInfo:
             info = zipfile.ZipInfo(name)
-            info.compress_type = zipfile.ZIP_DEFLATED
+            info.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             return info
 
         archive.writestr(entry(_DESCRIPTION), msgspec.json.format(encode_json(description)))

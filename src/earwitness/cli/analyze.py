@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -10,11 +11,25 @@ from earwitness.base.errors import AudioError, InputError
 from earwitness.cli import models
 from earwitness.cli.console import SOME_FAILED, show, show_json, tell
 from earwitness.cli.detect import Checkpoint, DetectorName, Device, Precision, Protocol, Threshold
-from earwitness.cli.options import AsJson, ReferenceFile
+from earwitness.cli.options import AsJson
+from earwitness.cli.results import ReportFile, command_line
 
 if TYPE_CHECKING:
     from earwitness.analysis import Analysis
     from earwitness.analysis.explaining import Explanation
+    from earwitness.audio import Recording
+    from earwitness.evidence import Reference
+    from earwitness.report.pages.recording import Exhibit
+
+AnyReference = Annotated[
+    str | None,
+    typer.Option(
+        "--reference",
+        metavar="FILE",
+        help="Real speech to compare with: general (the default), adaptive for a like channel, "
+        "asvspoof2019, or a file from `reference`.",
+    ),
+]
 
 
 def analyze(
@@ -23,13 +38,30 @@ def analyze(
         typer.Argument(metavar="AUDIO...", help="Audio or video files.", show_default=False),
     ],
     as_json: AsJson = False,
+    report: ReportFile = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write the suspicious stretches: .txt for Audacity, or .rttm."
+        ),
+    ] = None,
+    prior: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="How likely a fake was before listening. Default: 0.5."),
+    ] = None,
+    speaker: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="A known-real recording of the speaker. May be repeated."
+        ),
+    ] = None,
     detector: DetectorName = None,
     checkpoint: Checkpoint = None,
     device: Device = None,
     precision: Precision = "float32",
     protocol: Protocol = "windows",
     threshold: Threshold = None,
-    reference: ReferenceFile = None,
+    reference: AnyReference = None,
     model: models.ModelName = None,
     agent: Annotated[
         Literal["fixed", "adaptive"] | None,
@@ -44,15 +76,25 @@ def analyze(
     adapter: models.Adapter = None,
     max_tokens: models.MaxTokens = None,
 ) -> None:
-    """Say what is unusual in each recording, and whether that shows it to be synthetic."""
+    """Say whether each recording shows signs of synthesis, and what is unusual in it."""
     from earwitness import analysis
+    from earwitness.analysis.speaker import load_known_real
+    from earwitness.analysis.timeline import check_label_file, write_labels
     from earwitness.audio import load_audio
     from earwitness.detectors import DetectorSpec
+    from earwitness.detectors.protocol import check_prior
     from earwitness.evidence import load_reference
+    from earwitness.evidence.adaptive import reference_for
+    from earwitness.evidence.reference import ADAPTIVE
 
     if model is None and any((agent, base_url, api_key_env, thinking, dtype, adapter, max_tokens)):
         raise InputError("the options of a model need --model")
-    statistics = load_reference(reference)
+    check_prior(prior)
+    if labels:
+        check_label_file(labels, recordings=len(audio))
+    _refuse_to_overwrite([report, labels], inputs=[*map(Path, audio), *(speaker or ())])
+    choice = reference if reference in (None, ADAPTIVE) else load_reference(reference)
+    known_real = load_known_real(speaker or ())
     is_local = model is not None and model.startswith(("hf/", "cascade/"))
     only_model_has_device = is_local and not (detector or checkpoint)
     spec = DetectorSpec(
@@ -63,8 +105,11 @@ def analyze(
         protocol,
         threshold,
     )
-    judge = spec.load(reference=statistics)
-    shown = failed = 0
+    judge = spec.load()
+    results: list[Analysis] = []
+    exhibits: list[Exhibit] = []
+    failures: dict[str, str] = {}
+    unexplained = 0
     with ExitStack() as stack:
         if model is not None:
             from earwitness.alm import load_model
@@ -83,9 +128,13 @@ def analyze(
         for path in audio:
             try:
                 recording = load_audio(path)
-                result = analysis.analyze(recording, detector=judge, reference=statistics)
+                statistics = reference_for(recording, choice, speaker=known_real)
+                judge = spec.load(reference=statistics) if spec.is_tool_only else judge
+                result = analysis.analyze(
+                    recording, detector=judge, reference=statistics, prior=prior, speaker=known_real
+                )
             except AudioError as error:
-                failed += 1
+                failures[path] = str(error)
                 tell(f"error: {path}: {error}")
                 if as_json:
                     show_json({"path": path, "error": str(error)})
@@ -99,13 +148,50 @@ def analyze(
                     adaptive=agent == "adaptive",
                     max_tokens=max_tokens or 256,
                 )
-                failed += explanation.status == "failed"
-            if shown and not as_json:
+                unexplained += explanation.status == "failed"
+            if results and not as_json:
                 show("")
-            _show(replace(result, path=path), explanation, as_json=as_json)
-            shown += 1
-    if failed:
+            results.append(replace(result, path=path))
+            _show(results[-1], explanation, as_json=as_json)
+            if report:
+                exhibits.append(_exhibit(recording, results[-1], statistics, explanation))
+    if labels and results:
+        write_labels(labels, results)
+        tell(f"wrote {labels}: {sum(len(one.regions) for one in results)} suspicious stretches")
+    if report:
+        from earwitness.base.files import write_bytes
+        from earwitness.report.pages.recording import recording_report
+
+        write_bytes(report, recording_report(exhibits, failures=failures, command=command_line()))
+        tell(f"wrote {report}")
+    if failures or unexplained:
         raise typer.Exit(SOME_FAILED)
+
+
+def _refuse_to_overwrite(outputs: list[Path | None], *, inputs: list[Path]) -> None:
+    for output in outputs:
+        if output and output.resolve() in {path.resolve() for path in inputs}:
+            raise InputError(f"{output} is one of the recordings; write to another file")
+
+
+def _exhibit(
+    recording: "Recording",
+    result: "Analysis",
+    reference: "Reference",
+    explanation: "Explanation | None",
+) -> "Exhibit":
+    from earwitness.base.files import file_sha256
+    from earwitness.report.pages.recording import Exhibit
+
+    path = Path(str(result.path))
+    return Exhibit(
+        name=str(result.path),
+        sha256=file_sha256(path) if path.is_file() else None,
+        recording=recording,
+        analysis=result,
+        reference=reference,
+        explanation=explanation,
+    )
 
 
 def _show(result: "Analysis", explanation: "Explanation | None", *, as_json: bool) -> None:

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from earwitness.base.errors import AudioError, InputError
+from earwitness.cli.analyze import AnyReference
 from earwitness.cli.console import show, show_json, tell
-from earwitness.cli.options import AsJson, ReferenceFile
+from earwitness.cli.options import AsJson
 
 
 def check(
@@ -19,7 +20,7 @@ def check(
     text_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The same from a file, or - for a pipe.")
     ] = None,
-    reference: ReferenceFile = None,
+    reference: AnyReference = None,
     as_json: AsJson = False,
 ) -> None:
     """Check what a text says about a recording's features against the waveform."""

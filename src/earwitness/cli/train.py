@@ -3,16 +3,22 @@
 import os
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from earwitness.base.errors import InputError
 from earwitness.cli.console import SOME_FAILED, progress_bar, show, show_json, tell, tell_causes
 from earwitness.cli.detect import Device, Precision
 from earwitness.cli.inputs import open_corpus
 from earwitness.cli.options import AsJson, Jobs, OutputFolder, Seed, SpoofLabel
 
+if TYPE_CHECKING:
+    from earwitness.corpora import Corpus
+    from earwitness.training.builtin.recipe import Recipe
+
 _FRONT_END, _SCHEDULE, _AUGMENTATION = "Front end", "Schedule", "Augmentation"
+_BUILTIN = "builtin and builtin-ssl"
 
 
 def _option(panel: str, metavar: str, text: str) -> Any:
@@ -32,7 +38,7 @@ def train(
     ],
     output: OutputFolder,
     detector: Annotated[
-        str, typer.Option(metavar="NAME", help="The architecture, from `earwitness detectors`.")
+        str, typer.Option(metavar="NAME", help="builtin, builtin-ssl, or a network's name.")
     ],
     dev: Annotated[
         list[Path] | None,
@@ -44,7 +50,7 @@ def train(
     layers: Annotated[int | None, _option(_FRONT_END, "N", "Keep its first N layers.")] = None,
     freeze: Annotated[bool, _flag(_FRONT_END, "--freeze", "Train the back end alone.")] = False,
     views: Annotated[
-        int | None, _option(_FRONT_END, "N", "Versions of each clip to cache. 0: no cache.")
+        int | None, _option(_FRONT_END, "N", "Versions of each clip. For a network, 0: no cache.")
     ] = None,
     epochs: Annotated[int | None, _option(_SCHEDULE, "N", "Passes over the clips.")] = None,
     patience: Annotated[
@@ -62,7 +68,7 @@ def train(
         bool, _flag(_AUGMENTATION, "--manipulations", "CLAD's volume, fade, echo and the rest.")
     ] = False,
     noises: Annotated[
-        Path | None, _option(_AUGMENTATION, "DIR", "Recordings to add to the manipulations.")
+        Path | None, _option(_AUGMENTATION, "DIR", "Sounds without speech, to mix in.")
     ] = None,
     codecs: Annotated[
         bool, _flag(_AUGMENTATION, "--codecs", "Pass half of the examples through a lossy codec.")
@@ -71,6 +77,13 @@ def train(
         float, _option(_AUGMENTATION, "EPSILON", "Attack half of each batch. Full scale is 1.")
     ] = 0.0,
     pgd_steps: Annotated[int, _option(_AUGMENTATION, "N", "Steps of that attack.")] = 5,
+    neural_codec: Annotated[
+        str | None, _option(_BUILTIN, "ID", "A Mimi model, to make more fakes of the real clips.")
+    ] = None,
+    voice: Annotated[
+        list[str] | None,
+        _option(_BUILTIN, "VOICE", "Such as piper/en_US-john-medium, for more fakes."),
+    ] = None,
     device: Device = None,
     precision: Precision = "float32",
     seed: Seed = 0,
@@ -78,10 +91,36 @@ def train(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a detector by its paper's recipe, and calibrate it on dev."""
+    """Fit our own detectors, or train a network by its paper's recipe, and calibrate it."""
     from earwitness.corpora import read_corpus
+    from earwitness.detectors import builtin
     from earwitness.runs import no_progress
     from earwitness.training import Settings, train_detector
+
+    if detector in builtin.FILES:
+        from earwitness.training.builtin.recipe import Recipe
+
+        of_networks = (dev, epochs, patience, batch_size, learning_rate, crop_s, rawboost)
+        if any((*of_networks, pgd_epsilon, freeze, manipulations, precision != "float32")):
+            raise InputError(
+                f"{detector} is cross-validated over train and dev, with channels of its own; "
+                "leave out --dev and the options of a network's schedule, augmentation and precision"
+            )
+        recipe = Recipe.of(
+            detector,
+            encoder=front_end,
+            layers=layers,
+            views=views,
+            noises=noises,
+            neural_codec=neural_codec,
+            voices=tuple(voice or ()),
+            seed=seed,
+        )
+        corpora = [open_corpus(source, spoof_label=spoof_label) for source in sources]
+        _fit_builtin(corpora, output, recipe, device=device, jobs=jobs, as_json=as_json)
+        return
+    if neural_codec or voice:
+        raise InputError("--neural-codec and --voice are for builtin and builtin-ssl")
 
     settings = Settings(
         detector=detector,
@@ -125,4 +164,30 @@ def train(
             f"of {outcome.dev.eer:.2%} (95% interval {low:.2%} to {high:.2%})"
         )
     if outcome.n_failed:
+        raise typer.Exit(SOME_FAILED)
+
+
+def _fit_builtin(
+    corpora: list["Corpus"],
+    output: Path,
+    recipe: "Recipe",
+    *,
+    device: str | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    from earwitness.training.builtin.train import train_builtin
+
+    with progress_bar("Measuring") as progress:
+        fitted = train_builtin(corpora, output, recipe, device=device, jobs=jobs, progress=progress)
+    tell_causes("left out", fitted.left_out)
+    if as_json:
+        show_json(fitted)
+    for about in () if as_json else fitted.detectors:
+        rates = about.error_rates
+        show(
+            f"{output}: {about.name} has a cross-validated EER of {about.eer:.1%}; it accuses "
+            f"{rates.false_alarms} of real speech and catches {rates.caught} of fakes"
+        )
+    if fitted.n_failed:
         raise typer.Exit(SOME_FAILED)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from earwitness.detectors import builtin, holi
 from earwitness.detectors.catalogue import ARCHITECTURES
 from earwitness.detectors.plugins import find_plugins, package_of
 from earwitness.detectors.tool_only import ToolOnly
@@ -21,6 +22,13 @@ def list_detectors() -> list[Entry]:
     """Ours, and then those of other installed packages."""
     untrained = "none published; use `earwitness train`"
     return [
+        Entry(builtin.NAME, "ours, and the default: a sum of seven named cues", "built in", "MIT"),
+        Entry(
+            builtin.SSL_NAME,
+            "the same, and a frozen speech encoder",
+            "built in, and hub: openai/whisper-base",
+            "MIT",
+        ),
         Entry(ToolOnly.name, "distance from real speech, in 35 features", "built in", "MIT"),
         *(
             Entry(one.name, one.summary, one.weights or untrained, one.licence)
@@ -28,6 +36,12 @@ def list_detectors() -> list[Entry]:
         ),
         Entry(
             "hf/<id>", "any audio classifier, read by its labels", "hub: <id>", "the model's own"
+        ),
+        Entry(
+            f"{holi.NAME_PREFIX}<model>",
+            "an audio language model, asked as HoliAntiSpoof is",
+            "any MODEL",
+            "the model's own",
         ),
         *(
             Entry(name, "added by another package", package_of(point), None)

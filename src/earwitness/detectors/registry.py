@@ -9,10 +9,18 @@ from earwitness.audio import Recording
 from earwitness.base.errors import InputError
 from earwitness.base.extras import require
 from earwitness.base.files import file_sha256
+from earwitness.detectors import builtin, holi
 from earwitness.detectors.catalogue import ARCHITECTURES, SONAR_FINETUNE
 from earwitness.detectors.locate import DESCRIPTION, WEIGHTS, locate
 from earwitness.detectors.plugins import find_plugins, load_plugin, package_of
-from earwitness.detectors.protocol import Detection, Detector, ScoringProtocol, decide
+from earwitness.detectors.protocol import (
+    Detection,
+    Detector,
+    ScoringProtocol,
+    check_prior,
+    decide,
+    with_prior,
+)
 from earwitness.detectors.tool_only import ToolOnly
 from earwitness.evidence import Reference, load_reference
 from earwitness.pretrained.loading import revision
@@ -30,44 +38,82 @@ class DetectorSpec:
     precision: str | None = None
     protocol: ScoringProtocol = "windows"
     threshold: float | None = None
+    prior: float | None = None
 
     def __post_init__(self) -> None:
         if self.protocol not in get_args(ScoringProtocol):
             raise InputError(f'protocol is "{self.protocol}"; expected windows or published')
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"threshold is {self.threshold}; expected a finite number")
+        check_prior(self.prior)
         if self.checkpoint is not None and (self.is_tool_only or self._hub_model):
             raise InputError(f"{self.name} takes no checkpoint; leave out --checkpoint")
-        if self.is_tool_only or self._hub_model or self._is_network or self.name in find_plugins():
+        is_ours = self.is_tool_only or self.name in builtin.FILES or self._is_network
+        if is_ours or self._hub_model or self._is_holi or self.name in find_plugins():
             return
         if self.name == "sonar-finetune":
             raise InputError(SONAR_FINETUNE)
-        known = ", ".join([ToolOnly.name, *ARCHITECTURES, f"{_HUB}<id>", *find_plugins()])
+        known = ", ".join(
+            [
+                *builtin.FILES,
+                ToolOnly.name,
+                *ARCHITECTURES,
+                f"{_HUB}<id>",
+                f"{holi.NAME_PREFIX}<model>",
+                *find_plugins(),
+            ]
+        )
         raise InputError(f'there is no detector "{self.name}"; choose from {known}')
 
     @property
     def is_tool_only(self) -> bool:
-        return self.name == ToolOnly.name or (self.name is None and self.checkpoint is None)
+        return self.name == ToolOnly.name
 
     def settings(self) -> dict[str, Any]:
         """All that decides the scores and verdicts, but for tool-only's reference."""
+        prior = {} if self.prior is None else {"prior": self.prior}
         if self.is_tool_only:
             return {"detector": ToolOnly.name, "threshold": self.threshold}
-        return self._identity() | {
-            "precision": self.precision or "float32",
-            "protocol": self.protocol,
-            "threshold": self.threshold,
-        }
+        if path := builtin.find_weights(self.name, self.checkpoint):
+            identity = {"detector": path.stem, "checkpoint_sha256": file_sha256(path)}
+            return identity | {"threshold": self.threshold} | prior
+        return (
+            self._identity()
+            | prior
+            | {
+                "precision": self.precision or "float32",
+                "protocol": self.protocol,
+                "threshold": self.threshold,
+            }
+        )
 
     def load(self, *, reference: Reference | None = None) -> Detector:
         """Build the detector. Only tool-only uses the ``reference``."""
+        threshold = self.threshold
         if self.is_tool_only:
             detector: Detector = ToolOnly(load_reference(reference))
+        elif path := builtin.find_weights(self.name, self.checkpoint):
+            from earwitness.detectors.builtin.detector import load_builtin
+
+            detector, threshold = load_builtin(path, device=self.device, threshold=threshold), None
         elif self._is_network or self._hub_model:
-            return self._load_neural()
+            detector, threshold = self._load_neural(), None
+        elif self._is_holi:
+            detector = holi.load_holi(
+                str(self.name),
+                adapter=self.checkpoint,
+                device=self.device,
+                precision=self.precision,
+            )
         else:
             detector = load_plugin(find_plugins()[str(self.name)], self)
-        return detector if self.threshold is None else _Thresholded(detector, self.threshold)
+        if threshold is None and self.prior is None:
+            return detector
+        return _Adjusted(detector, threshold, self.prior)
+
+    @property
+    def _is_holi(self) -> bool:
+        return (self.name or "").startswith(holi.NAME_PREFIX)
 
     @property
     def _hub_model(self) -> str | None:
@@ -78,6 +124,8 @@ class DetectorSpec:
         return self.name is None or self.name in ARCHITECTURES
 
     def _identity(self) -> dict[str, str | None]:
+        if self._is_holi:
+            return holi.holi_identity(str(self.name), adapter=self.checkpoint)
         if self._hub_model:
             return {"detector": _HUB, "checkpoint_sha256": revision(self._hub_model)}
         if not self._is_network:
@@ -135,20 +183,34 @@ class DetectorSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class _Thresholded:
-    """Another detector's scores, decided at the user's threshold."""
+class _Adjusted:
+    """Another detector's scores, under the user's threshold and prior."""
 
     detector: Detector
-    threshold: float
+    threshold: float | None
+    prior: float | None
 
     @property
     def name(self) -> str:
         return self.detector.name
 
+    @property
+    def n_parameters(self) -> int | None:
+        return getattr(self.detector, "n_parameters", None)
+
+    @property
+    def device(self) -> object:
+        return getattr(self.detector, "device", "cpu")
+
     def detect(self, recording: Recording) -> Detection:
-        detection, thresholds = self.detector.detect(recording), (self.threshold, self.threshold)
+        detection = with_prior(self.detector.detect(recording), self.prior)
+        if self.threshold is None:
+            return detection
+        thresholds = self.threshold, self.threshold
         verdict, reason = decide(detection.spoof_score, thresholds)
-        return replace(detection, verdict=verdict, reason=reason, thresholds=thresholds)
+        return replace(
+            detection, verdict=verdict, reason=reason, thresholds=thresholds, error_rates=None
+        )
 
 
 def load_detector(
@@ -161,7 +223,7 @@ def load_detector(
     protocol: ScoringProtocol = "windows",
     threshold: float | None = None,
 ) -> Detector:
-    """The named detector, or the default. An object of your own passes through.
+    """The named detector, or ``builtin``. An object of your own passes through.
 
     Parameters
     ----------

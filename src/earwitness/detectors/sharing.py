@@ -7,7 +7,7 @@ _LARGE_PARAMETERS = 50_000_000
 
 def needs_the_device_alone(detector: object) -> bool:
     """Whether one copy is enough: the detector is large, or runs on an accelerator."""
-    is_large = getattr(detector, "n_parameters", 0) > _LARGE_PARAMETERS
+    is_large = (getattr(detector, "n_parameters", None) or 0) > _LARGE_PARAMETERS
     return is_large or str(getattr(detector, "device", "cpu")) != "cpu"
 
 

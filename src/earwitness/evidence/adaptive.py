@@ -91,8 +91,8 @@ def reference_for(
     *,
     speaker: Sequence[Recording] = (),
 ) -> Reference:
-    """The reference that ``choice`` names, ``"adaptive"`` too, or else the ``speaker``'s own."""
-    if speaker:
+    """The reference that ``choice`` names. A ``speaker`` replaces the default or the adaptive."""
+    if speaker and choice in (None, ADAPTIVE):
         return speaker_reference(recording, speaker)
     return adaptive_reference(recording.samples) if choice == ADAPTIVE else load_reference(choice)
 
@@ -111,8 +111,8 @@ def speaker_reference(recording: Recording, known_real: Sequence[Recording]) -> 
                 rows.append(np.array([measurement.values[n] for n in FEATURES], float) + shift)
     if len(rows) < FEWEST_CLIPS:
         raise InputError(
-            f"the known-real recordings hold about {len(rows) * _PIECE // SAMPLE_RATE} s of speech; "
-            f"give at least {FEWEST_CLIPS * _PIECE // SAMPLE_RATE} s"
+            "the known-real recordings hold too little speech to compare with; "
+            f"give at least {FEWEST_CLIPS * _PIECE // SAMPLE_RATE} s in all"
         )
     source = Source("the speaker's known-real recordings", "in pieces of 3 s", "bonafide")
     own = fit_reference(dict(zip(FEATURES, np.transpose(rows), strict=True)), source=source)

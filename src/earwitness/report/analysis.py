@@ -1,14 +1,15 @@
 """One recording's analysis, as text for a person."""
 
+from collections.abc import Sequence
+
 from earwitness.analysis import Analysis
+from earwitness.detectors import Segment
+from earwitness.detectors.cues import describe
 from earwitness.evidence.rationale import MOST_CUES, usual_range
 from earwitness.features import FEATURES
 from earwitness.report.table import Table, hanging
 
-_VERDICTS = {
-    "bonafide": "BONAFIDE: no sign of synthesis was found",
-    "spoof": "SPOOF: the detector takes it for synthetic speech",
-}
+_MOST_REGIONS = 8
 
 
 def analysis_text(analysis: Analysis) -> str:
@@ -17,12 +18,22 @@ def analysis_text(analysis: Analysis) -> str:
     audio = f"{analysis.duration_s:.2f} s, {origin.codec}, {origin.sample_rate} Hz, {channels}"
     if origin.resampler:
         audio += f" (resampled to 16 kHz with {origin.resampler})"
-    facts = {"Verdict": _VERDICTS.get(analysis.verdict, f"INCONCLUSIVE: {analysis.reason}")}
+    facts = {"Verdict": f"{analysis.verdict.upper()}: {analysis.reason or analysis.summary}"}
+    if analysis.advice:
+        facts["Next"] = analysis.advice
     if analysis.spoof_score is not None:
         facts["Score"] = f"{analysis.spoof_score:.2f} from {analysis.detector} ({_scale(analysis)})"
-    facts |= {"Audio": audio, "Reference": analysis.reference}
+    if analysis.spoof_probability is not None:
+        chance = chance_in_words(analysis.spoof_probability)
+        facts["Chance"] = f"{chance} that it is synthetic, from a prior of {analysis.prior:g}"
+    if analysis.regions:
+        facts["Where"] = _stretches(analysis.regions)
+    facts["Audio"] = f"{audio}; {analysis.channel}" if analysis.channel else audio
+    facts["Reference"] = analysis.reference
 
     blocks = ["\n".join([analysis.path or "", *(hanging(f"{k:11}", v) for k, v in facts.items())])]
+    if any(part.usual_range for part in analysis.contributions):
+        blocks.append(_causes(analysis).text())
     if analysis.evidence:
         blocks.append(_cues(analysis).text())
     blocks.append(hanging("", analysis.rationale))
@@ -35,6 +46,39 @@ def _scale(analysis: Analysis) -> str:
     if analysis.thresholds is None:
         return "higher is more suspicious"
     return "bona fide under {:.2f}, spoof over {:.2f}".format(*analysis.thresholds)
+
+
+def chance_in_words(probability: float) -> str:
+    """No test of ours could support more nines.
+
+    >>> chance_in_words(0.9999), chance_in_words(0.42)
+    ('over 99%', '42%')
+    """
+    return (
+        "over 99%"
+        if probability > 0.99
+        else "under 1%"
+        if probability < 0.01
+        else f"{probability:.0%}"
+    )
+
+
+def _stretches(regions: Sequence[Segment]) -> str:
+    listed = ", ".join(f"{one.start_s:.1f} to {one.end_s:.1f} s" for one in regions[:_MOST_REGIONS])
+    return listed + (f" and {more} more" if (more := len(regions[_MOST_REGIONS:])) else "")
+
+
+def _causes(analysis: Analysis) -> Table:
+    rows = [
+        (
+            describe(part.cue).title,
+            f"{part.weight:+.2f}",
+            "{:+.2f} to {:+.2f}".format(*part.usual_range),
+        )
+        for part in analysis.contributions
+        if part.usual_range
+    ]
+    return Table("", ("What made the score", "adds", "in real speech"), rows)
 
 
 def _cues(analysis: Analysis) -> Table:

@@ -10,7 +10,10 @@ from earwitness.detectors.builtin.frames import (
     Array,
     Columns,
     by_band,
+    hann,
+    irfft,
     on_grid,
+    overlap_add,
     power,
     rfft,
     windowed,
@@ -20,17 +23,20 @@ _SIZE, _STEP, _BINS = 512, 128, 244
 _QUEFRENCY_EDGES = np.array([1, 4, 8, 13, 19, 26, 34, 44, 60, 90, 130, 180, 240])
 
 
-def spectrogram_cues(samples: Samples) -> Columns:
-    spectra = rfft(windowed(samples, _SIZE, _STEP))[:, :_BINS]
+def spectrogram_cues(samples: Samples) -> tuple[Columns, Samples]:
+    """The cues, and the sound again with every cell of its spectrogram at one level."""
+    spectra = rfft(windowed(samples, _SIZE, _STEP))
     cells = power(spectra) + np.float32(1e-14)
+    phasors, cells = spectra * (1 / np.sqrt(cells)), cells[:, :_BINS]
     levels, band_levels = np.log(cells), np.log(by_band(cells, _SIZE))
     found = {
         "fine_structure": [*_roughness(levels), by_band(levels, _SIZE) - band_levels],
-        "phase_coherence": _phase(spectra * (1 / np.sqrt(cells))),
+        "phase_coherence": _phase(phasors[:, :_BINS]),
         "dynamics": _changes_of_level(band_levels) + _changes_of_timbre(levels[::2]),
     }
     frames = len(samples) // HOP
-    return {name: [on_grid(part, frames) for part in parts] for name, parts in found.items()}
+    columns = {name: [on_grid(part, frames) for part in parts] for name, parts in found.items()}
+    return columns, overlap_add(irfft(phasors) * hann(_SIZE), _STEP)
 
 
 def _roughness(levels: Array) -> list[Array]:

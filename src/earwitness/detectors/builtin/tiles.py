@@ -1,6 +1,6 @@
 """A few seconds of sound, measured frame by frame and pooled into one vector for each cue."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -20,7 +20,11 @@ from earwitness.detectors.builtin.voice import inverse_filter, track_pitch
 CUES_VERSION = 1
 FRAME_S = HOP / SAMPLE_RATE
 
+ENCODER_CUE = "speech_encoder"
+
 Cues: TypeAlias = dict[str, Array]
+# From speech at an RMS of 1 to (frames, columns), at any frame rate.
+Encode: TypeAlias = Callable[[Samples], Array]
 
 _LONGEST_TILE, _SHORTEST_TILE = 240, 16  # frames
 _EDGE_DB = -40  # of the peak: anything quieter at either end is cut
@@ -56,6 +60,8 @@ class Tile:
 
     Attributes
     ----------
+    levelled
+        The sound with its spectrogram flattened, which leaves only the phase.
     level_db
         Against full scale.
     periodicity
@@ -63,7 +69,7 @@ class Tile:
     """
 
     columns: dict[str, Array]
-    residual: Array
+    levelled: Array
     level_db: Array
     periodicity: Array
 
@@ -73,35 +79,47 @@ class Tile:
     def __getitem__(self, frames: slice) -> Self:
         columns = {name: values[frames] for name, values in self.columns.items()}
         return type(self)(
-            columns, self.residual[frames], self.level_db[frames], self.periodicity[frames]
+            columns, self.levelled[frames], self.level_db[frames], self.periodicity[frames]
         )
 
     @classmethod
     def joined(cls, tiles: Sequence[Self]) -> Self:
         return cls(
             {name: np.vstack([tile.columns[name] for tile in tiles]) for name in tiles[0].columns},
-            np.vstack([tile.residual for tile in tiles]),
+            np.vstack([tile.levelled for tile in tiles]),
             np.concatenate([tile.level_db for tile in tiles]),
             np.concatenate([tile.periodicity for tile in tiles]),
         )
 
     def weights(self) -> Array:
         """How far each frame is voiced speech, unvoiced speech and a pause, as (3, frames)."""
-        level = self.level_db - _speech_level_db(self.level_db)
+        level = self.level_db - self.speech_db
         voiced = np.clip((self.periodicity - 0.55) / 0.25, 0, 1)
         loud, heard = np.clip((level + 28) / 10, 0, 1), np.clip((level + 58) / 5, 0, 1)
         return np.stack([voiced * loud, (1 - voiced) * loud, (1 - loud) * heard], dtype=np.float32)
 
+    @property
+    def speech_s(self) -> float:
+        return float(self.weights()[:2].sum()) * FRAME_S
+
+    @property
+    def speech_db(self) -> float:
+        return _speech_level_db(self.level_db)
+
     def pooled(self) -> Cues:
         """Each cue's means over the three kinds of frame. A rare kind leans on the others."""
         weights = self.weights()
-        weights += 0.01 * weights.sum(axis=0)
+        heard = weights.sum(axis=0)
+        weights += 0.01 * heard
         weights /= weights.sum(axis=1, keepdims=True)
-        cues = {name: (weights @ values).ravel() for name, values in self.columns.items()}
-        return cues | {"frame_traces": trace_cues(self.residual.ravel()).astype(np.float32)}
+        cues = {
+            name: ((heard / heard.sum() if name == ENCODER_CUE else weights) @ values).ravel()
+            for name, values in self.columns.items()
+        }
+        return cues | {"frame_traces": trace_cues(self.levelled.ravel()).astype(np.float32)}
 
 
-def measure_tile(samples: Samples) -> Tile:
+def measure_tile(samples: Samples, encode: Encode | None = None) -> Tile:
     """``samples`` is one part of `split`. Its gain and its polarity change only ``level_db``."""
     frames = len(samples) // HOP
     centred = samples - samples.mean(dtype=np.float64)
@@ -112,11 +130,15 @@ def measure_tile(samples: Samples) -> Tile:
     pitch_hz, periodicity = track_pitch(padded)
     residual, formants = inverse_filter(padded)
     spectrum = rfft(residual)
-    found = spectrogram_cues(padded) | pulse_cues(spectrum)
+    found, levelled = spectrogram_cues(padded)
+    found |= pulse_cues(spectrum)
     found["harmonic_locking"] = harmonic_cues(spectrum, pitch_hz, periodicity)
     found["dynamics"] += [formants, *_wavering(pitch_hz, periodicity)]
     columns = {name: np.hstack(parts, dtype=np.float32)[:frames] for name, parts in found.items()}
-    return Tile(columns, residual.reshape(-1, HOP)[:frames], level_db, periodicity[:frames])
+    if encode is not None:
+        encoded = encode(padded[: len(samples)])
+        columns[ENCODER_CUE] = encoded[np.arange(frames) * len(encoded) // frames]
+    return Tile(columns, levelled.reshape(-1, HOP)[:frames], level_db, periodicity[:frames])
 
 
 def _speech_level_db(level_db: Array) -> float:

@@ -1,7 +1,7 @@
 """Steady tones at multiples of a synthesiser's frame rate.
 
 A network that upsamples frames to a waveform repeats a faint pattern once a frame. No voice holds a
-frequency for seconds, so the pattern stands out in one long FFT of the residual.
+frequency for seconds, so the pattern stands out in one long FFT, once the voice has been levelled.
 """
 
 from functools import cache
@@ -17,15 +17,17 @@ RATES_HZ = (
     *(24_000 / hop for hop in (512, 256, 64, 32)),
     *(22_050 / hop for hop in (1024, 512, 256, 32, 16)),
 )
+SUMMARIES = 6  # the first cues, which hold for a comb of any rate
+
 _LOWEST_HZ, _HIGHEST_HZ = 300, 7900  # mains hum lies under the first
 _SURROUND_HZ = 10
 _PARTS_HZ = (2000, 5000)
 
 
-def trace_cues(residual: Samples) -> Array:
+def trace_cues(levelled: Samples) -> Array:
     """The strength of each comb, of the strongest in each part of the band, and of single lines."""
-    size = 64_000 if len(residual) > 36_000 else 48_000
-    lines = _prominence(power(rfft(residual, size)), size)
+    size = 64_000 if len(levelled) > 36_000 else 48_000
+    lines = _prominence(power(rfft(levelled, size)), size)
     bins, groups, counts = _teeth(size)
     excess = np.bincount(groups, np.minimum(lines[bins], 20) - 1, counts.size).reshape(counts.shape)
     combs = excess.sum(axis=1) / np.sqrt(counts.sum(axis=1))

@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 # Codec, kbit/s, whether at 48 kHz, and how often it is drawn.
 _CODINGS: tuple[tuple[str | None, tuple[float, ...], bool, float], ...] = (
-    (None, (0,), False, 0.25),
+    (None, (0,), False, 0.17),
     ("mp3", (24, 32, 48, 64), False, 0.16),
     ("mp3", (48, 64, 96, 128), True, 0.12),
-    ("opus", (12, 16, 24, 32), False, 0.2),
-    ("opus", (16, 24, 32, 64), True, 0.12),
+    ("opus", (12, 16, 24, 32), False, 0.24),
+    ("opus", (16, 24, 32, 64), True, 0.16),
     ("aac", (24, 32, 48), False, 0.07),
     ("g722", (64,), False, 0.02),
     ("g711-mulaw", (64,), False, 0.03),
@@ -77,8 +77,8 @@ class Route:
             noise = _noise(len(samples), rng, noises)
             samples = transforms.add_noise(samples, noise=noise, snr_db=self.snr_db)
         if self.hum_snr_db is not None:
-            hum = _hum(len(samples), rng)
-            samples = transforms.add_noise(samples, noise=hum, snr_db=self.hum_snr_db)
+            tones = hum(len(samples), rng)
+            samples = transforms.add_noise(samples, noise=tones, snr_db=self.hum_snr_db)
         samples = _filtered(samples, rng, self.colouring_db, self.cutoff_hz)
         gain = 10 ** (self.peak_db / 20) / (np.abs(samples).max() or 1)
         samples = transforms.change_volume(samples, gain=gain)
@@ -93,12 +93,15 @@ def one_of(choices: Sequence[T], rng: Generator) -> T:
     return choices[int(rng.integers(len(choices)))]
 
 
-def _noise(length: int, rng: Generator, noises: Sequence[Samples]) -> Samples:
-    """Noise between white and brown, with a recorded one over it half of the time."""
-    spectrum = np.fft.rfft(rng.standard_normal(2 * SAMPLE_RATE))
+def coloured_noise(length: int, rng: Generator) -> Samples:
+    """Somewhere between white and brown."""
+    spectrum = np.fft.rfft(rng.standard_normal(1 << length.bit_length()))
     hertz = np.maximum(np.linspace(0, SAMPLE_RATE / 2, len(spectrum)), 60)
-    loop = np.fft.irfft(spectrum * hertz ** -rng.uniform(0, 1)).astype(np.float32)
-    noise = transforms.fit_length(loop, length)
+    return np.fft.irfft(spectrum * hertz ** -rng.uniform(0, 1))[:length].astype(np.float32)
+
+
+def _noise(length: int, rng: Generator, noises: Sequence[Samples]) -> Samples:
+    noise = coloured_noise(length, rng)
     if noises and rng.random() < 0.5:
         sound = one_of(noises, rng)
         start = int(one_of(np.flatnonzero(sound[::160]).tolist() or [0], rng)) * 160
@@ -106,7 +109,7 @@ def _noise(length: int, rng: Generator, noises: Sequence[Samples]) -> Samples:
     return noise
 
 
-def _hum(length: int, rng: Generator) -> Samples:
+def hum(length: int, rng: Generator) -> Samples:
     """The mains, or a device's whine: steady tones that are no sign of a synthesiser."""
     if rng.random() < 0.6:
         orders = np.arange(1, rng.integers(4, 40))

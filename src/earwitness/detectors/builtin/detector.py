@@ -1,0 +1,176 @@
+"""From what was heard to a verdict, or to the reason why there is none."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earwitness.audio import Recording
+from earwitness.base.errors import BackendError
+from earwitness.base.extras import require
+from earwitness.detectors.builtin.listening import WINDOW, Heard, Hearing, listen
+from earwitness.detectors.builtin.tiles import FRAME_S
+from earwitness.detectors.builtin.weights import Weights
+from earwitness.detectors.protocol import (
+    Contribution,
+    Detection,
+    Segment,
+    decide,
+    join_segments,
+    probability,
+)
+from earwitness.evidence.channel import estimate_channel
+
+if TYPE_CHECKING:
+    from earwitness.detectors.builtin.encoder import FrozenEncoder
+
+_LEAST_SPEECH_S = 0.6
+_NARROWEST_HZ = 2800
+_LEAST_SNR_DB = 7
+_BACKGROUND_DB = 35  # under the loudest speech
+
+_TRY_THE_ENCODER = (
+    "builtin-ssl decides more recordings: add --detector builtin-ssl. It needs the `neural` extra, "
+    "and downloads a public speech encoder once."
+)
+_TRY_MORE = "A longer recording of the voice, or a copy nearer the original, may settle it."
+
+
+@dataclass(frozen=True, slots=True)
+class Builtin:
+    """Scores tiles of about three seconds, and takes their mean by the speech in each.
+
+    The mean, and not the sum: tiles share one voice and one channel, so their errors do not cancel.
+    A user's ``threshold`` takes the place of both of ours.
+    """
+
+    weights: Weights
+    encoder: "FrozenEncoder | None" = None
+    threshold: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self.weights.about.name
+
+    @property
+    def device(self) -> str:
+        return str(self.encoder.device) if self.encoder else "cpu"
+
+    @property
+    def n_parameters(self) -> int:
+        own = sum(len(term.spoof) for term in self.weights.terms.values())
+        return own + (self.encoder.n_parameters if self.encoder else 0)
+
+    def detect(self, recording: Recording) -> Detection:
+        about, hearing = self.weights.about, listen(recording.samples, self.weights, self.encoder)
+        speech = _speech(hearing.tiles)
+        familiar = [tile for tile in speech if tile.is_familiar]
+        contributions = self._contributions(familiar or speech or hearing.tiles)
+        score = sum((part.weight for part in contributions), 0.0)
+
+        is_ours = self.threshold is None
+        thresholds = about.thresholds if self.threshold is None else (self.threshold,) * 2
+        verdict, reason = decide(score, thresholds)
+        regions: tuple[Segment, ...] = ()
+        advice = None
+        if obstacle := _obstacle(recording, hearing.tiles, speech, familiar):
+            verdict, reason = "inconclusive", obstacle
+        else:
+            regions = self._regions(hearing, score, is_spoof=verdict == "spoof")
+            if regions and is_ours and verdict != "spoof":
+                verdict, reason = "inconclusive", _only_in_part(regions)
+            if verdict == "inconclusive":
+                advice = _TRY_MORE if self.encoder else _TRY_THE_ENCODER
+        return Detection(
+            spoof_score=score,
+            verdict=verdict,
+            reason=reason,
+            thresholds=thresholds,
+            spoof_probability=None if obstacle else probability(score),
+            contributions=contributions,
+            segments=tuple(hearing.steps),
+            regions=regions,
+            error_rates=about.error_rates if is_ours else None,
+            advice=advice,
+        )
+
+    def _contributions(self, tiles: Sequence[Heard]) -> tuple[Contribution, ...]:
+        total_s = sum(tile.speech_s for tile in tiles)
+        parts = [
+            Contribution(
+                cue, sum(t.contributions[cue] * t.speech_s for t in tiles) / total_s, usual
+            )
+            for cue, usual in (self.weights.about.usual.items() if tiles else ())
+        ]
+        return tuple(sorted(parts, key=lambda part: -abs(part.weight)))
+
+    def _regions(self, hearing: Hearing, score: float, *, is_spoof: bool) -> tuple[Segment, ...]:
+        """Runs of high steps. Short of a spoof, only those higher than real speech so long gets."""
+        about, steps = self.weights.about, hearing.steps
+        if len(hearing.tiles) == 1:
+            return (Segment(steps[0].start_s, steps[-1].end_s, score),) if is_spoof else ()
+        windows = (steps[-1].end_s - steps[0].start_s) / (WINDOW * FRAME_S)
+        alarm = about.alarm + about.alarm_growth * math.log(windows)
+        runs = join_segments(steps, threshold=max(about.alarm / 2, 0.1))
+        return tuple(run for run in runs if is_spoof or run.spoof_score >= alarm)
+
+
+def _speech(tiles: Sequence[Heard]) -> list[Heard]:
+    speech = [tile for tile in tiles if tile.is_speech]
+    loudest = max((tile.speech_db for tile in speech), default=0)
+    return [tile for tile in speech if tile.speech_db > loudest - _BACKGROUND_DB]
+
+
+def _obstacle(
+    recording: Recording, tiles: Sequence[Heard], speech: Sequence[Heard], familiar: Sequence[Heard]
+) -> str | None:
+    """Why the score means nothing here, whatever it is."""
+    speech_s = sum(tile.speech_s for tile in speech)
+    if not speech and sum(tile.speech_s for tile in tiles) >= _LEAST_SPEECH_S:
+        return "this sounds like music or noise, not speech"
+    if speech_s < _LEAST_SPEECH_S:
+        return f"there is too little speech: under {_LEAST_SPEECH_S} s"
+    channel = estimate_channel(recording.samples)
+    if channel.snr_db < _LEAST_SNR_DB:
+        return f"music or noise covers the speech, which is only {channel.snr_db:.0f} dB above it"
+    if channel.bandwidth_hz < _NARROWEST_HZ or sum(t.speech_s for t in familiar) < speech_s / 2:
+        return f"the channel is unlike any that the detector knows ({channel})"
+    return None
+
+
+def _only_in_part(regions: Sequence[Segment]) -> str:
+    first = max(regions, key=lambda region: region.spoof_score)
+    more = f", as do {len(regions) - 1} more" if len(regions) > 2 else ""
+    more = ", as does one more" if len(regions) == 2 else more
+    return (
+        f"the stretch from {first.start_s:.1f} to {first.end_s:.1f} s shows signs of synthesis"
+        f"{more}, and the recording as a whole does not"
+    )
+
+
+def load_builtin(
+    path: Path, *, device: str | None = None, threshold: float | None = None
+) -> Builtin:
+    """The detector in a file of weights. Asked again for the same, it loads nothing."""
+    status = path.stat()
+    loaded = _load(path.resolve(), device, (status.st_mtime_ns, status.st_size))
+    return replace(loaded, threshold=threshold)
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, device: str | None, _version: tuple[int, int]) -> Builtin:
+    weights = Weights.read(path)
+    if (used := weights.about.encoder) is None:
+        return Builtin(weights)
+    require("neural", "torch", "transformers", purpose=weights.about.name)
+    from earwitness.detectors.builtin.encoder import FrozenEncoder
+
+    encoder = FrozenEncoder(used.source, layers=used.layers, device=device)
+    if encoder.fingerprint != used.fingerprint:
+        raise BackendError(
+            f"{used.source} is not the encoder that {weights.about.name} was fitted to; "
+            "fit it again with `earwitness train`"
+        )
+    return Builtin(weights, encoder)
