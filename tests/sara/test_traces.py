@@ -29,6 +29,7 @@ def laid_out(line, between="\n"):
         laid_out("### {name}\n{text}").replace("\n", "\r\n"),
         laid_out("{name} - {text}"),
         laid_out("<{name}>{text}</{name}>"),
+        "Answer: Here is my analysis.\n" + write_trace(SAID, "fake"),
         "<think>Verdict: real</think>" + write_trace(SAID, "fake"),
         "```json\n" + json.dumps({"aspects": SAID, "final_verdict": "Spoof"}) + "\n```",
         json.dumps(dict(FIELDS), indent=1)[:-1],
@@ -67,11 +68,12 @@ def test_a_bare_verdict(text, verdict):
         "fake",
         "Verdict: real\nVerdict: fake",
         '{"verdict": "real", "verdict": "fake"}',
+        "Verdict: real\nFinal answer: fake",
         '{"verdict": true}',
         '{"a":' * 5000 + "1" + "}" * 5000,
         PROMPTS["RSN"],
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_no_verdict_without_one_clear_field(text):
     assert parse_trace(text).status == "invalid"

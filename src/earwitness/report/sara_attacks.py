@@ -12,6 +12,8 @@ from earwitness.report.table import MISSING, Table, percent
 
 FEW_WRONG = 30
 
+_SIDES = ("original", "attacked")
+
 
 def attack_tables(model: str, subjects: Sequence[Subject]) -> Iterator[Table]:
     cells = [(subject, attack) for subject in subjects for attack in subject.attacks]
@@ -125,7 +127,7 @@ def _dissonance(attacks: Sequence[AttackScores]) -> Iterator[Table]:
 
 def _truth(attacks: Sequence[AttackScores]) -> Table:
     def mentioned(attack: AttackScores) -> str:
-        return " to ".join(count(attack.rates[f"mentions_{s}"]) for s in ("original", "attacked"))
+        return _from_to(*(count(attack.rates[f"mentions_{side}"]) for side in _SIDES))
 
     return _by_attack(
         "Do the reasons describe the clip?",
@@ -147,10 +149,10 @@ def search_table(scores: SaraScores) -> Table:
             found.synthesiser,
             "/".join(f"{n:,}" for n in found.outcomes.values()),
             rate(found.rates["asr"]),
-            " to ".join(share(found.rates[f"{s}_accuracy"]) for s in ("original", "attacked")),
+            _from_to(*(share(found.rates[f"{side}_accuracy"]) for side in _SIDES)),
             number(found.means["queries"], 1),
             percent(found.means["words_changed"], 1),
-            " to ".join(percent(found.means[f"{s}_wer"], 0) for s in ("original", "attacked")),
+            _from_to(*(percent(found.means[f"{side}_wer"], 0) for side in _SIDES)),
         ]
         for found in scores.searches
     ]
@@ -179,4 +181,8 @@ def _by_attack(
 
 
 def _before_and_after(attack: AttackScores, name: str) -> str:
-    return " to ".join(share(side.rates.get(name)) for side in (attack.original, attack.attacked))
+    return _from_to(*(share(side.rates.get(name)) for side in (attack.original, attack.attacked)))
+
+
+def _from_to(before: str, after: str) -> str:
+    return MISSING if before == after == MISSING else f"{before} to {after}"

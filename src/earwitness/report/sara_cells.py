@@ -13,7 +13,7 @@ def rate(found: Rate | None) -> str:
 
 
 def share(found: Rate | None) -> str:
-    return percent(found and found.value, 1)
+    return percent(found.value if found else None, 1)
 
 
 def count(found: Rate | None) -> str:
@@ -32,7 +32,7 @@ def points(value: float | None) -> str:
 def shift(found: Shift | None) -> str:
     """In points, with its interval and, where it was tested, its corrected p-value."""
     if found is None or found.interval is None:
-        return points(found and found.value)
+        return points(found.value if found else None)
     text = f"{points(found.value)} [{points(found.interval.low)}, {points(found.interval.high)}]"
     if found.p_holm is None:
         return text

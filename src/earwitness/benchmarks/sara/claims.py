@@ -17,4 +17,5 @@ def count_claims(trace: Trace, measure: Callable[[], Values], reference: Referen
     # Saying a true thing twice earns nothing.
     distinct = {replace(claim, text=""): claim for claims in by_aspect for claim in claims}
     checked = check_claims(distinct.values(), measure(), reference) if distinct else []
-    return Claims(**Counter(claim.status for claim in checked), aspects=sum(map(bool, by_aspect)))
+    fates = Counter[str](claim.status for claim in checked)
+    return Claims(**fates, aspects=sum(map(bool, by_aspect)))

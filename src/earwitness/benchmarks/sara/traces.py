@@ -25,13 +25,13 @@ _NEGATED = re.compile(
 )
 _DENIED = re.compile(r"(?i)\s*(?:\?|[:=-]\s*(?:no|false)\b|is (?:not|unlikely))")
 
-_VERDICT_FIELDS = ("verdict", "answer", "label", "prediction", "decision", "classification")
-_FIELDS = {name.replace("_", ""): name for name in (*ASPECTS, "conclusion")}
-_FIELDS |= dict.fromkeys(_VERDICT_FIELDS, "verdict")
+_ANSWER_FIELDS = ("answer", "label", "prediction", "decision", "classification")
+_FIELDS = {name.replace("_", ""): name for name in (*ASPECTS, "verdict", "conclusion")}
+_FIELDS |= dict.fromkeys(_ANSWER_FIELDS, "answer")
 _NAME = (
     r"(?:(?:final|overall|audio|sound|speaking|speech)[ _-]?)?"
-    rf"({'|'.join(name.replace('_', '[ _-]?') for name in _FIELDS.values() if name != 'verdict')}"
-    rf"|{'|'.join(_VERDICT_FIELDS)})"
+    rf"({'|'.join(name.replace('_', '[ _-]?') for name in _FIELDS.values() if name != 'answer')}"
+    rf"|{'|'.join(_ANSWER_FIELDS)})"
 )
 _MARKS = r"""[*_`"'\] \t]{0,8}"""
 _GLOSS = rf"{_MARKS}(?:\([^()\n]{{0,80}}\){_MARKS})?"
@@ -97,8 +97,10 @@ def parse_trace(text: str, mode: Mode = "RSN") -> Trace:
     for name, content in _json_fields(text) or _sections(text):
         if not _PLACEHOLDER.fullmatch(content):
             found.setdefault(name, []).append(content.strip())
-    stated = found.get("verdict") or found.get("conclusion", [])
-    verdicts = {parse_verdict(content.splitlines()[0]) for content in stated}
+    openings = {name: [one.splitlines()[0] for one in contents] for name, contents in found.items()}
+    # "Answer:" may also just introduce the trace.
+    stated = [*openings.get("verdict", ()), *filter(names_label, openings.get("answer", ()))]
+    verdicts = set(map(parse_verdict, stated or openings.get("conclusion", ())))
     aspects = {a: " ".join(dict.fromkeys(found[a])) for a in ASPECTS if a in found}
     return make_trace(verdicts.pop() if len(verdicts) == 1 else None, aspects, mode)
 

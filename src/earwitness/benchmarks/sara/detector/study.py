@@ -203,7 +203,7 @@ class _Bench:
 
         def with_originals(chosen: Bits) -> Bits:
             wanted = {(items[row].model, items[row].clip.original) for row in chosen.nonzero()[0]}
-            return chosen | np.array([(item.model, item.clip.clip_id) in wanted for item in items])
+            return np.logical_or(chosen, [(i.model, i.clip.clip_id) in wanted for i in items])
 
         return {
             name: (
@@ -264,7 +264,7 @@ def _standard_errors(logistic: Logistic, bench: _Bench, weights: Floats) -> Floa
     bread = np.linalg.inv((design.T * (weights * p_attack * (1 - p_attack))) @ design + penalty)
     pulls = np.zeros((bench.groups.max() + 1, size))
     np.add.at(pulls, bench.groups, design * (weights * (bench.is_attacked - p_attack))[:, None])
-    return np.sqrt(np.square(pulls @ bread).sum(axis=0))[:-1]
+    return np.asarray(np.linalg.norm(pulls @ bread, axis=0)[:-1])
 
 
 def _has_both(bits: Bits) -> bool:

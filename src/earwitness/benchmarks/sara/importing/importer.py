@@ -138,7 +138,8 @@ def _clip(clip_id: str, fields: dict[str, Any]) -> Clip:
         raise InputError(
             f"the attacked clip {quoted(clip_id)} has no source_id; give it that of its clean clip"
         )
-    return Clip(**{"source_id": clip_id, "label": None} | fields, clip_id=clip_id, attack=attack)
+    fields = {"source_id": clip_id, "label": None} | fields
+    return Clip(**fields, clip_id=clip_id, attack=attack)
 
 
 def _link(clips: Mapping[str, Clip]) -> dict[str, Clip]:

@@ -45,7 +45,7 @@ def failure(cause: object) -> Heard:
 
 def trial_recording() -> Samples:
     """A second of noise, to find out what a listener can do before a run begins."""
-    return np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32) / 10
+    return np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype(np.float32)
 
 
 @dataclass(frozen=True, slots=True)

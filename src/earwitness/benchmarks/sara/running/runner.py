@@ -94,7 +94,7 @@ def run(
         prompts={} if is_detector else {mode: PROMPTS[mode] for mode in plan.modes},
         is_detector=is_detector,
         surrogate=victim.name if surrogate else None,
-        noises=plan.noises and str(plan.noises),
+        noises=str(plan.noises) if plan.noises else None,
         clips=len(plan.sources) * (1 + len(plan.protocols)),
         searches=len(plan.sources) * len(plan.words.voices) if plan.words else 0,
         notes=plan.notes,

@@ -115,7 +115,7 @@ def compare(folders: Sequence[Path], seed: int = 0) -> SaraComparison:
     correct([(modes, name) for name in modes])
     correct([(family.tests, name) for family in families.values() for name in family.tests])
     correct([(found, aspect) for found in correlations.values() for aspect in found])
-    results = [*runs.values(), *heard.values()]
+    results: list[SaraScores | PerceptionScores] = [*runs.values(), *heard.values()]
     return SaraComparison(
         models=models,
         modes=modes,

@@ -102,14 +102,22 @@ def _aspect_counts(
     for suffix, among in (("", verdict != truth), ("_when_right", verdict == truth)):
         yield f"dissonance{suffix}", (counted & among & ~supports, counted & among)
         yield f"strict_dissonance{suffix}", (counted & among & opposes, counted & among)
+    yield "shuffled_coherence", _shuffled(verdict, stance, counted)
 
-    # The mean over all shuffles: each verdict meets the remark of every other clip in turn.
-    others = int(counted.sum()) - 1
-    backing = sum((verdict == label) * (counted & (stance == label)).sum() for label in LABELS)
-    yield (
-        "shuffled_coherence",
-        (counted * (backing - supports) / max(others, 1), counted * (others > 0)),
-    )
+
+def _shuffled(verdict: NDArray[Any], stance: NDArray[Any], counted: NDArray[Any]) -> Counts:
+    """The mean over all shuffles, in which each verdict meets every other clip's remark.
+
+    A clip moves that mean by its verdict and by its remark. Its part holds both, as in Hoeffding's
+    projection of a U-statistic, so that resampling the parts gives the right interval.
+    """
+    if (others := int(counted.sum()) - 1) < 1:
+        return 0, 0
+    matches = -2.0 * (counted & (verdict == stance))
+    for label in LABELS:
+        says, points = counted & (verdict == label), counted & (stance == label)
+        matches += says * points.sum() + points * says.sum()
+    return counted * (matches - matches[counted].mean() / 2) / others, counted
 
 
 def _claim_counts(items: Sequence[Item]) -> Iterator[tuple[str, Counts]]:
