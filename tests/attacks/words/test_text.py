@@ -32,7 +32,7 @@ def test_the_window_has_fifteen_words_even_at_the_ends(place, first):
 
 
 def test_stop_words_names_and_numbers_never_change():
-    text = Text.of("Large firms did not pay Mark Baker the two 50 dollar fines. Banks did.")
+    text = Text.of("Large firms did not pay Mr. Mark Baker the two 50 dollar fines. Banks did.")
     words = [text.words[place] for place in changeable(text)]
     assert words == ["Large", "firms", "pay", "dollar", "fines", "Banks"]
 

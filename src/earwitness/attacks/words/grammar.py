@@ -22,6 +22,7 @@ _STOP_WORDS = frozenset(
     sixty seventy eighty ninety hundred thousand million billion
     """.split()  # noqa: SIM905
 )
+_TITLES = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St")
 _OPEN_CLASSES = ("NOUN", "VERB", "ADJ", "ADV")
 
 
@@ -51,7 +52,9 @@ def fits(text: Text, place: int, candidate: str) -> bool:
 
 
 def _opens_sentence(text: Text, place: int) -> bool:
-    return place == 0 or any(mark in text.gaps[place] for mark in ".!?")
+    if place == 0:
+        return True
+    return text.words[place - 1] not in _TITLES and any(mark in text.gaps[place] for mark in ".!?")
 
 
 @cache
