@@ -9,14 +9,14 @@ from PIL import Image
 from earwitness.analysis import analyze
 from earwitness.analysis.explaining import Explanation
 from earwitness.audio import load_audio
-from earwitness.detectors import Contribution, Segment
+from earwitness.detectors import Contribution, Segment, load_detector
 from earwitness.evidence import load_reference
 from earwitness.features import FEATURES
 from earwitness.metrics.curve import Curve
 from earwitness.report.figures.charts import det_chart
 from earwitness.report.figures.gauges import contribution_gauges, score_gauge
 from earwitness.report.figures.tracks import suspicion, tracks
-from earwitness.report.pages.recording import Exhibit, recording_report
+from earwitness.report.pages.recording import Exhibit, exhibit_view, recording_report
 from earwitness.report.pages.result import result_view
 from earwitness.results.runs import compare_runs
 from tests import sounds
@@ -103,11 +103,21 @@ def test_a_report_holds_every_recording_and_failure_as_text():
     html = recording_report([first, second], failures={"bad": MARKUP}, command=MARKUP).decode()
     assert MARKUP not in html
     assert html.count("<article") == 2
-    for words in ("ab" * 32, "stray ? byte", "through a pipe", "Not analysed", "not calibrated"):
+    for words in ("ab" * 32, "stray ? byte", "through a pipe", "Not analysed", "no probability"):
         assert words in html
     for name, value in analysis.features.items():
         assert f"<strong>{FEATURES[name].quantity(value)}</strong>" in html
     assert set(re.findall(r'(?:src|href)="(#|data:|.*?")', html)) == {"#", "data:"}
+
+
+def test_a_verdict_that_was_withheld_gets_no_needle():
+    recording = load_audio(sounds.vowels(), sample_rate=sounds.RATE)
+    accused = analyze(recording, detector=load_detector("tool-only", threshold=0))
+    withheld = replace(accused, verdict="inconclusive")
+    rest = {"name": "", "sha256": None, "recording": recording, "reference": load_reference()}
+    shown, hidden = (exhibit_view(Exhibit(analysis=one, **rest)) for one in (accused, withheld))
+    assert shown.gauge.value > shown.gauge.high
+    assert hidden.gauge is None
 
 
 def test_score_and_compare_write_reports_that_show_faults(cli, tmp_path):

@@ -71,7 +71,7 @@ def test_from_a_file_to_its_report_by_keyboard(page, tmp_path):
     page.locator("[name=prior]").fill("10")
     press(page, "Analyse again")
     expect(page.locator(".verdict")).to_contain_text("if it was 10% before listening")
-    expect(page.get_by_role("heading", name="compares with this speaker")).to_be_visible()
+    expect(page.get_by_text("Compared with the speaker's")).to_be_visible()
     expect(page.locator("[data-at-once]")).to_have_count(0)
 
     page.locator("textarea").fill("The pitch is <b>about</b> 9 Hz. The RMS energy is under 0.9.")

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -153,6 +154,18 @@ def test_a_sara_item_is_heard_as_the_model_heard_it(root, clips, tmp_path):
     assert played.tobytes() in {one.recordings[0].samples.tobytes() for one in model.requests}
     with pytest.raises(InputError, match="noises; to hear it"):
         RunsFolder(root, audio=[clips]).recording(sound)
+
+
+def test_an_art_item_is_heard_from_a_set_that_was_given(tmp_path):
+    run, given = shutil.copytree(STORED / "art-run-v1", tmp_path / "art"), STORED / "art-set-v1"
+    header = json.loads((run / "run.json").read_text())
+    header["details"]["benchmark"] = str(given)
+    (run / "run.json").write_text(json.dumps(header))
+    folder = RunsFolder(tmp_path, audio=[given])
+    [sound] = folder.item("art", folder.rows("art")[0].key).sounds
+    assert folder.recording(sound).samples.any()
+    with pytest.raises(InputError, match="--audio"):
+        RunsFolder(tmp_path).recording(sound)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import typer
 
 from earwitness.base.errors import InputError
 from earwitness.base.extras import require
+from earwitness.cli.analyze import AnyReference
 from earwitness.cli.console import show, tell
 from earwitness.cli.detect import Checkpoint, DetectorName, Device, Threshold
-from earwitness.cli.options import ReferenceFile
 
 _USUAL_RUNS = Path("runs")
 
@@ -37,7 +37,7 @@ def serve(
         typer.Option(metavar="NAME[=CHECKPOINT]", help="Another detector. May be repeated."),
     ] = None,
     device: Device = None,
-    reference: ReferenceFile = None,
+    reference: AnyReference = None,
     max_upload_mb: Annotated[
         int, typer.Option(min=1, metavar="N", help="The largest request.")
     ] = 100,

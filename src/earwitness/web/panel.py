@@ -6,12 +6,12 @@ from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 
 from earwitness.base.errors import InputError
-from earwitness.detectors import Detector, DetectorSpec
+from earwitness.detectors import Detector, DetectorSpec, builtin
 from earwitness.detectors.plugins import find_plugins
+from earwitness.detectors.tool_only import ToolOnly
 from earwitness.evidence import Reference
 
-_LIGHT = ("tool-only",)
-_NEURAL = "builtin-ssl"
+_LIGHT = (builtin.NAME, ToolOnly.name)
 
 
 class Panel:
@@ -29,9 +29,9 @@ class Panel:
             if name in self._specs:
                 name = f"{name} ({spec.checkpoint or len(self._specs) + 1})"
             self._specs[name], self._loaded[name] = spec, detector
-        installed = [_NEURAL] if find_spec("torch") and find_spec("transformers") else []
-        for name in [*_LIGHT, *installed[:0], *find_plugins()]:
-            spec = self._specs.setdefault(name, DetectorSpec(name))
+        neural = [builtin.SSL_NAME] if find_spec("torch") and find_spec("transformers") else []
+        for name in [*_LIGHT, *neural, *find_plugins()]:
+            spec = self._specs.setdefault(name, DetectorSpec(name, device=first.device))
             if name in _LIGHT and name not in self._loaded:
                 self._loaded[name] = spec.load()
         self.names = list(self._specs)

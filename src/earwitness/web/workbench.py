@@ -54,7 +54,7 @@ class Workbench:
 
     def __init__(self, panel: Panel, limits: Limits, *, reference: str | None = None) -> None:
         self.panel, self.limits, self._reference_name = panel, limits, reference
-        self._reference = reference if reference == ADAPTIVE else load_reference(reference)
+        self._reference = reference if reference in (None, ADAPTIVE) else load_reference(reference)
 
     def examine(self, case: Case) -> Exhibit:
         return self._exhibit(self._open(case))

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from earwitness.base.version import __version__
 from earwitness.evidence import UNUSUAL_Z
 from earwitness.features import FEATURES
+from earwitness.report.analysis import chance_in_words
 from earwitness.report.table import percent
 
 
@@ -28,7 +29,12 @@ def environment(package: str = "earwitness.report") -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    found.filters |= {"base64": _base64, "percent": percent, "sentence": _sentence}
+    found.filters |= {
+        "base64": _base64,
+        "chance": chance_in_words,
+        "percent": percent,
+        "sentence": _sentence,
+    }
     found.globals |= {"version": __version__, "features": FEATURES, "unusual_z": UNUSUAL_Z}
     return found
 

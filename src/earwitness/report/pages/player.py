@@ -33,7 +33,7 @@ def player(recording: Recording, analysis: Analysis | None = None) -> Player:
 def _suspicion(analysis: Analysis) -> Suspicion:
     """An uncalibrated score with no threshold has no neutral value, and its median stands in."""
     neutral = 0.0
-    if analysis.spoof_probability is None:
+    if analysis.spoof_probability is None and analysis.error_rates is None:
         scores = (segment.spoof_score for segment in analysis.segments)
         neutral = fmean(analysis.thresholds) if analysis.thresholds else median(scores)
     return suspicion(analysis.segments, duration_s=analysis.duration_s, neutral=neutral)

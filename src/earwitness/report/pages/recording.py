@@ -13,6 +13,7 @@ from earwitness.audio import Origin, Recording
 from earwitness.base.version import __version__
 from earwitness.detectors import Contribution
 from earwitness.detectors.cues import Cue, describe
+from earwitness.detectors.protocol import decide
 from earwitness.evidence import Reference
 from earwitness.evidence.claims import CheckedClaim
 from earwitness.features import EXTRACTOR
@@ -84,17 +85,17 @@ class ExhibitView:
 
 def exhibit_view(exhibit: Exhibit) -> ExhibitView:
     analysis = exhibit.analysis
-    score, thresholds = analysis.spoof_score, analysis.thresholds
+    is_scored = analysis.spoof_score is not None
     headline, detail = re.split(r"[.:] ?", analysis.summary, maxsplit=1)
     return ExhibitView(
         exhibit=exhibit,
         headline=headline,
         detail=detail,
         format=_format(analysis.origin),
-        gauge=None if score is None or thresholds is None else score_gauge(score, thresholds),
+        gauge=_gauge(analysis),
         player=player(exhibit.recording, analysis),
         pushes=_pushes(analysis.contributions),
-        readings=readings(analysis.features, None if score is None else exhibit.reference),
+        readings=readings(analysis.features, exhibit.reference if is_scored else None),
         versions=_versions(),
     )
 
@@ -105,6 +106,14 @@ def recording_report(
     """One self-contained HTML file. ``failures`` says why other files have no result."""
     views = list(map(exhibit_view, exhibits))
     return render_report("recordings.html", views=views, failures=failures or {}, command=command)
+
+
+def _gauge(analysis: Analysis) -> Gauge | None:
+    """None where the verdict was withheld whatever the score, as a needle would give one."""
+    score, thresholds = analysis.spoof_score, analysis.thresholds
+    if score is None or thresholds is None or decide(score, thresholds)[0] != analysis.verdict:
+        return None
+    return score_gauge(score, thresholds)
 
 
 def _pushes(contributions: Sequence[Contribution]) -> list[Push]:

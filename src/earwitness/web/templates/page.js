@@ -130,7 +130,7 @@ class Case {
 
   on_context({ speaker, prior }) {
     const known = [...this.context.speaker, ...speaker.files];
-    return this.reconsider({ speaker: known, prior: prior?.value / 100 });
+    return this.reconsider({ speaker: known, prior: Number((prior?.value / 100).toPrecision(12)) });
   }
 
   on_forget() {
