@@ -1,7 +1,8 @@
 """From frame-level tracks to the numbers of the catalogue."""
 
+import math
+
 import numpy as np
-from numpy.typing import NDArray
 
 from earwitness.audio import Samples
 from earwitness.features.catalogue import FEATURES
@@ -9,15 +10,15 @@ from earwitness.features.kernels.blocks import Description
 from earwitness.features.kernels.cepstral import MeanCepstrum
 from earwitness.features.kernels.framing import frame_count, spans
 from earwitness.features.kernels.moments import moments
+from earwitness.features.kernels.physics import physics_cues, upper_edge_hz
 from earwitness.features.kernels.pitch import best_track
+from earwitness.features.kernels.prosodic import prosodic_features
 from earwitness.features.kernels.spectral import SpectralFrames
 from earwitness.features.kernels.waveform import rms_and_zcr
 from earwitness.features.measurement import Measurement
 from earwitness.features.native.jit import Floats
-from earwitness.features.physics import physics_cues, upper_edge_hz
 
 _SILENT_RMS = 10 ** (-30 / 20)
-_JUMP_HZ = 3
 _MFCCS = [name for name, feature in FEATURES.items() if feature.group == "cepstral"]
 
 
@@ -33,12 +34,12 @@ def extract(samples: Samples) -> Measurement:
     values = {
         **_spectral(fields),
         **dict(zip(_MFCCS, cepstrum.finish().tolist(), strict=True)),
-        **_prosodic(pitch),
+        **prosodic_features(pitch),
         **_waveform(levels),
-        **physics_cues(SpectralFrames(*fields), long_term_power, pitch > 0),
+        **physics_cues(SpectralFrames(*fields), long_term_power, pitch),
     }
     return Measurement(
-        dict.fromkeys(FEATURES) | values,
+        dict.fromkeys(FEATURES) | {name: v for name, v in values.items() if not math.isnan(v)},
         n_samples=len(samples),
         peak_rms=float(levels[0].max()),
         upper_edge_hz=upper_edge_hz(long_term_power),
@@ -59,26 +60,11 @@ def _spectral(fields: Floats) -> dict[str, float]:
     }
 
 
-def _prosodic(pitch: Floats) -> dict[str, float]:
-    # An unvoiced frame is NaN, which fails every comparison.
-    voiced, steps = pitch[pitch > 0], abs(pitch[1:] - pitch[:-1])
-    values = {"voiced_ratio": len(voiced) / len(pitch)}
-    if len(voiced) > 5:
-        (values["f0_mean"],), (values["f0_std"],) = moments(voiced)
-    if pairs := _count(steps >= 0):
-        values["f0_jump_rate"] = _count(steps > _JUMP_HZ) / pairs
-    return values
-
-
 def _waveform(levels: Floats) -> dict[str, float]:
     (rms, zcr), (rms_std, _) = moments(levels)
     return {
         "zcr_mean": zcr,
         "rms_mean": rms,
         "rms_cv": rms_std / (rms + 1e-10),
-        "silence_ratio": _count(levels[0] < _SILENT_RMS) / levels.shape[1],
+        "silence_ratio": int(np.count_nonzero(levels[0] < _SILENT_RMS)) / levels.shape[1],
     }
-
-
-def _count(mask: NDArray[np.bool_]) -> int:
-    return int(np.count_nonzero(mask))

@@ -1,18 +1,17 @@
-"""Means and standard deviations. On a short clip, NumPy's spend most of their time in Python."""
+"""Statistics over frames. On a short clip, NumPy's cost far more to call than to compute."""
 
 import math
 
 import numpy as np
 
-from earwitness.features.native.jit import Floats, entry
+from earwitness.features.native.jit import Floats, entry, kernel
 from earwitness.features.native.lanes import skip
 
 
 def moments(rows: Floats) -> list[list[float]]:
-    """The mean of each row, and then the standard deviation of each. A flat array is one row."""
-    length = rows.shape[-1]
-    found = np.empty((2, rows.size // length))
-    _fill(rows, found.shape[1], length, found)
+    """The mean of each row, and then the standard deviation of each."""
+    found = np.empty((2, len(rows)))
+    _fill(rows, len(rows), rows.shape[1], found)
     means_and_deviations: list[list[float]] = found.tolist()
     return means_and_deviations
 
@@ -20,10 +19,22 @@ def moments(rows: Floats) -> list[list[float]]:
 @entry
 def _fill(rows: Floats, n_rows: int, length: int, found: Floats) -> None:
     for index in range(n_rows):
-        row, total, squares = skip(rows, index * length), 0.0, 0.0
-        for n in range(length):
-            total += row[n] - row[0]  # so that a constant row has exactly its own value
-        mean = row[0] + total / length
-        for n in range(length):
-            squares += (row[n] - mean) * (row[n] - mean)
-        found[index], found[n_rows + index] = mean, math.sqrt(squares / length)
+        row = skip(rows, index * length)
+        found[index] = mean_of(row, length)
+        found[n_rows + index] = math.sqrt(covariance(row, row, length))
+
+
+@kernel
+def mean_of(values: Floats, n: int) -> float:
+    total = 0.0
+    for index in range(n):
+        total += values[index] - values[0]  # so that a constant has exactly its own value
+    return float(values[0] + total / n)
+
+
+@kernel
+def covariance(first: Floats, second: Floats, n: int) -> float:
+    first_mean, second_mean, total = mean_of(first, n), mean_of(second, n), 0.0
+    for index in range(n):
+        total += (first[index] - first_mean) * (second[index] - second_mean)
+    return total / n
