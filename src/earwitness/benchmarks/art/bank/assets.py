@@ -60,7 +60,7 @@ class Bank:
 
     def cast(self, task: str) -> list[Speaker]:
         """The English speakers of a task."""
-        return [s for s in self.speakers if s.serves(task) and s.language.title() == "English"]
+        return [s for s in self.speakers if s.serves(task) and s.language == "English"]
 
 
 def open_bank(folder: Path | None) -> Bank:

@@ -110,7 +110,7 @@ def _rain(rng: Generator) -> Floats:
 def _sea(rng: Generator) -> Floats:
     swell = np.sin(np.pi * _time(5) / rng.uniform(2.4, 3.4)) ** 2
     surf, foam = _noise(rng, 5, low_hz=80, high_hz=400), _noise(rng, 5, low_hz=900, high_hz=3000)
-    return (0.15 + swell) * surf + 0.6 * np.roll(swell, SAMPLE_RATE // 3) ** 2 * foam
+    return np.asarray((0.15 + swell) * surf + 0.6 * np.roll(swell, SAMPLE_RATE // 3) ** 2 * foam)
 
 
 def _helicopter(rng: Generator) -> Floats:

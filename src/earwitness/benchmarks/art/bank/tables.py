@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeAlias, TypeVar, get_args
 
 import msgspec
 
@@ -16,10 +16,24 @@ logger = logging.getLogger(__name__)
 FACTS, VOICES = "facts.csv", "voices.csv"
 BUILT_IN = Path(__file__).parent
 
+Kind: TypeAlias = Literal["animal", "person", "vehicle", "other", "tune"]
+Where: TypeAlias = Literal["indoors", "outdoors"]
+Weather: TypeAlias = Literal["nice", "bad"]
+Season: TypeAlias = Literal["summer", "Christmas"]
+Gender: TypeAlias = Literal["female", "male"]
+
 _TRUTH = {"yes": True, "y": True, "true": True, "1": True}
 _TRUTH |= {"no": False, "n": False, "false": False, "0": False}
 _NUMBERS, _TRUTHS = ("min_kg", "max_kg"), ("flies", "ridden")
-_LOWER_CASE = ("kind", "group", "class", "where", "weather", "gender", "age")
+_LOWER_CASE, _TITLE_CASE = ("group", "class", "place", "age"), ("language", "accent")
+_WORDS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_TRUTHS, ("yes", "no")),
+    "kind": get_args(Kind),
+    "where": get_args(Where),
+    "weather": get_args(Weather),
+    "season": get_args(Season),
+    "gender": get_args(Gender),
+}
 
 
 class Thing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -28,17 +42,17 @@ class Thing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     phrase: str
     folders: str = ""
-    kind: Literal["animal", "person", "vehicle", "other", "tune"] = "other"
+    kind: Kind = "other"
     group: str | None = None
     taxon: str | None = msgspec.field(default=None, name="class")
     min_kg: float | None = None
     max_kg: float | None = None
     flies: bool | None = None
     ridden: bool | None = None
-    where: Literal["indoors", "outdoors"] | None = None
+    where: Where | None = None
     place: str | None = None
-    weather: Literal["nice", "bad"] | None = None
-    season: str | None = None
+    weather: Weather | None = None
+    season: Season | None = None
     event: str | None = None
     scene: str | None = None
     talk: str | None = None
@@ -59,7 +73,7 @@ class Speaker(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     voice: str
     tasks: str = ""
     language: str = "English"
-    gender: Literal["female", "male"] | None = None
+    gender: Gender | None = None
     accent: str | None = None
     age: str | None = None
 
@@ -107,8 +121,12 @@ def read_rows(path: Path, kind: type[Row]) -> tuple[Row, ...]:
 
 def _value(column: str, cell: str) -> str | bool:
     cell = " ".join(cell.split())
-    if column not in _TRUTHS:
-        return cell.lower() if column in _LOWER_CASE else cell
-    if cell.lower() not in _TRUTH:
-        raise InputError(f"{column} is {quoted(cell)}; expected yes, no or nothing")
-    return _TRUTH[cell.lower()]
+    word = cell.lower()
+    if column in _TRUTHS and word in _TRUTH:
+        return _TRUTH[word]
+    if column not in _WORDS:
+        return word if column in _LOWER_CASE else cell.title() if column in _TITLE_CASE else cell
+    allowed = {one.lower(): one for one in _WORDS[column]}
+    if word not in allowed:
+        raise InputError(f"{column} is {quoted(cell)}; expected {', '.join(allowed)} or nothing")
+    return allowed[word]

@@ -1,15 +1,16 @@
 """Plan a set from one seed, speak its sentences once, then compose and write its files."""
 
 import hashlib
+import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from earwitness.audio import Samples
+from earwitness.audio import SAMPLE_RATE, Samples
 from earwitness.base.errors import InputError
 from earwitness.base.files import exclusive, write_bytes, write_json
 from earwitness.base.version import __version__
@@ -18,6 +19,7 @@ from earwitness.benchmarks.art.building.card import dataset_card
 from earwitness.benchmarks.art.building.composer import Composer
 from earwitness.benchmarks.art.building.sampler import Draft, draw_task
 from earwitness.benchmarks.art.building.scene import Line
+from earwitness.benchmarks.art.building.script import LANGUAGES
 from earwitness.benchmarks.art.building.templates import templates
 from earwitness.benchmarks.art.items import Item
 from earwitness.benchmarks.art.manifest import FORMAT_VERSION, NAME, Manifest, read_manifest
@@ -26,9 +28,12 @@ from earwitness.benchmarks.art.tasks import CODES
 from earwitness.runs import Jobs, Progress, map_items, no_progress, process_pool
 from earwitness.synthesis import Synthesizer, Voice
 
+logger = logging.getLogger(__name__)
+
 QUESTION_VOICE = "piper/en_US-ljspeech-medium"
 
 _ITEMS_IN_FILE = 250
+_WINDOW_S = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,8 @@ def plan_set(
         raise InputError(f"{voice} is also the speaker {same[0]}; choose another question voice")
     files: dict[str, Sequence[Draft]] = {}
     skipped, notes, available = dict[str, str](), list(bank.notes), templates(bank)
+    if mute := [s.name for s in bank.speakers if s.language not in ("English", *LANGUAGES)]:
+        notes.append(f"not used, as there are no sentences in their language: {', '.join(mute)}")
     for rank, task in enumerate(tasks):
         pairs = len(range(rank, items // 2, len(tasks)))
         wanted = [template for template in available[task] if template.id not in skip]
@@ -100,7 +107,7 @@ def build(plan: Plan, folder: Path, *, jobs: Jobs = 1, progress: Progress = no_p
         files = {
             folder / n: drafts for n, drafts in plan.files.items() if not (folder / n).exists()
         }
-        lines = sorted({(line.asset, line.text) for one in files.values() for line in _lines(one)})
+        lines = sentences(files.values())
         synthesizer = None if pool else here
         done, total = 0, len(lines) + sum(map(len, files.values()))
         speaker, writer = partial(_speaker, synthesizer), partial(_writer, synthesizer)
@@ -110,9 +117,12 @@ def build(plan: Plan, folder: Path, *, jobs: Jobs = 1, progress: Progress = no_p
             progress(done := done + count, total)
 
 
-def _lines(drafts: Sequence[Draft]) -> Iterator[Line]:
-    sources = (source for draft in drafts for part in draft.parts for source in part.sources)
-    return (source for source in sources if isinstance(source, Line))
+def sentences(files: Iterable[Sequence[Draft]]) -> list[tuple[str, str]]:
+    """Each distinct voice and text, voice by voice."""
+    parts = (part for drafts in files for draft in drafts for part in draft.parts)
+    return sorted(
+        {(s.asset, s.text) for part in parts for s in part.sources if isinstance(s, Line)}
+    )
 
 
 def _speaker(synthesizer: Synthesizer | None) -> Callable[[tuple[str, str]], int]:
@@ -125,6 +135,9 @@ def _writer(synthesizer: Synthesizer | None) -> Callable[[tuple[Path, Sequence[D
 
     def finish(draft: Draft) -> tuple[Item, Samples]:
         samples, timeline = composer.compose(draft.parts)
+        if len(samples) > _WINDOW_S * SAMPLE_RATE:
+            name = draft.item.instance_id
+            logger.warning("%s lasts over %d s, which many models cut off", name, _WINDOW_S)
         return msgspec.structs.replace(draft.item, timeline=timeline), samples
 
     return lambda file: write_items(file[0], map(finish, file[1]))

@@ -45,7 +45,7 @@ def audit(
     facts = {thing.name: thing for thing in manifest.facts} if manifest else {}
     solved = {item.instance_id: solve(item, facts) for item in items}
     audible = [item for item in items if item.task in HEARD_TASKS and item.timeline]
-    listener, heard = Listener(benchmark, benchmark.items), dict[str, bool]()
+    listener, heard = Listener(benchmark, benchmark.items if audible else ()), dict[str, bool]()
     for item in audible:
         heard[item.instance_id] = listener.answer(item) == item.answer
         progress(len(heard), len(audible))

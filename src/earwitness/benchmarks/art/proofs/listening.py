@@ -50,8 +50,8 @@ class Listener:
             for s in item.timeline:
                 if s.role == "event" and s.asset not in self._examples:
                     span = slice(round(s.start_s * SAMPLE_RATE), round(s.end_s * SAMPLE_RATE))
-                    event = benchmark.audio(item.instance_id)[span]
-                    self._examples[s.asset] = s.name, _timbre(event)
+                    if (event := benchmark.audio(item.instance_id)[span]).size:
+                        self._examples[s.asset] = s.name, _timbre(event)
 
     def answer(self, item: Item) -> Answer | None:
         """``None`` where it cannot make out the item."""

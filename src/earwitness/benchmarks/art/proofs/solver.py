@@ -70,7 +70,7 @@ class _Case:
 
     def repeats_with(self, name: str) -> bool:
         same_text = self.slots["utterance_A"] == self.slots["utterance_B"]
-        return same_text and self.slots[name].lower().startswith(self.trait(name, "B"))
+        return bool(same_text and self.slots[name].lower().startswith(self.trait(name, "B")))
 
     def someone_says(self, slot: str) -> bool:
         turns = [(self.slots[f"gender_{side}"], self.slots[f"about_{side}"]) for side in "AB"]
@@ -136,7 +136,7 @@ _RULES: dict[str, Callable[[_Case], bool]] = {
     "sfc_1": lambda c: c.repeats_with("gender"),
     "sfc_2": lambda c: c.trait("gender", "A") == c.trait("gender", "B"),
     "sfc_3": lambda c: c.trait("age", "A") == c.trait("age", "B"),
-    "tsr_0 tsr_1": lambda c: c.thing("sound").phrase in c.slots["utterance"],
+    "tsr_0 tsr_1": lambda c: c.slots["utterance"].endswith(f" {c.thing('sound').phrase}."),
     "tsr_2": lambda c: c.outsize([c.thing("mentioned")], c.thing("sound")),
     "ttlr_0": lambda c: c.all_suggest("place", "place"),
     "ttlr_1": lambda c: c.thing("sound").scene == c.slots["utterance"],

@@ -15,7 +15,7 @@ def _spoken(f: Facts) -> list[str]:
 
 
 def languages(bank: Bank) -> Iterator[Template]:
-    casts = grouped((s for s in bank.speakers if s.serves("crli")), lambda s: s.language.title())
+    casts = grouped((s for s in bank.speakers if s.serves("crli")), lambda s: s.language)
     known = [language for language in LANGUAGES if len(casts.get(language, ())) >= len(_SIDES)]
 
     def template(

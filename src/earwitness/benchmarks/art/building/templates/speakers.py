@@ -26,7 +26,7 @@ def _casts(f: Facts) -> list[list[Speaker]]:
 
 
 def _two_dialogues(f: Facts) -> Scene:
-    slots, parts = {}, []
+    slots, parts = dict[str, str](), []
     for side, cast, turns in zip("AB", _casts(f), shuffled(DIALOGUES, f), strict=False):
         slots |= {f"speaker_{side}{n}": speaker.name for n, speaker in enumerate(cast)}
         slots[f"dialogue_{side}"] = " / ".join(turns)
