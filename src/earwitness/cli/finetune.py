@@ -71,6 +71,9 @@ def finetune(
     targets: Targets = None,
     train_in_full: TrainInFull = None,
     epochs: Epochs = 1,
+    max_steps: Annotated[
+        int | None, _option(_SCHEDULE, "--max-steps", "N", "Stop early; the schedule is unchanged.")
+    ] = None,
     batch_size: StepSize = 16,
     learning_rate: LearningRate = 1e-4,
     schedule: Annotated[
@@ -100,6 +103,7 @@ def finetune(
         targets=names(targets),
         train_in_full=names(train_in_full),
         epochs=epochs,
+        max_steps=max_steps,
         batch_size=batch_size,
         learning_rate=learning_rate,
         schedule=schedule,

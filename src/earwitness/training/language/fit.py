@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -62,6 +63,7 @@ def finetune(
     chats = [chat for path in data for chat in read_chats(path)]
     held_out = read_chats(dev) if dev else []
     require("neural", "torch", "transformers", "peft", purpose="Fine-tuning")
+    from earwitness.alm.local.batches import free_memory
     from earwitness.alm.local.checkpoint import FINETUNED, split_adapter
     from earwitness.pretrained import choose_dtype
     from earwitness.pretrained.loading import revision
@@ -103,6 +105,8 @@ def finetune(
             outcome = student.learn(chats, held_out, folder, folder / _STATE, progress=progress)
             team.lead(lambda: write_json(folder / FINETUNED, outcome))
             del student
+            gc.collect()  # a model refers to itself, and its device is needed for what follows
+            free_memory()
         team.lead(lambda: (folder / _STATE).unlink(missing_ok=True))
         if merge and team.leads and not (folder / MERGED).exists():
             merge_adapter(base, folder, folder / MERGED, dtype=dtype)

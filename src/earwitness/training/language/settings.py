@@ -11,6 +11,7 @@ _RANGES = {
     "alpha": (1, math.inf),
     "dropout": (0, 0.99),
     "epochs": (1, math.inf),
+    "max_steps": (1, math.inf),
     "batch_size": (1, math.inf),
     "learning_rate": (1e-12, 1),
     "warmup": (0, 1),
@@ -32,6 +33,8 @@ class Tuning:
         all its linear layers but the output.
     train_in_full
         Modules whose every weight is trained, such as ``audio_tower``.
+    max_steps
+        Stop early, after this many. The rate follows the schedule of all ``epochs``.
     batch_size
         Conversations in one step, over all processes together.
     warmup
@@ -45,6 +48,7 @@ class Tuning:
     targets: tuple[str, ...] = ()
     train_in_full: tuple[str, ...] = ()
     epochs: int = 1
+    max_steps: int | None = None
     batch_size: int = 16
     learning_rate: float = 1e-4
     schedule: Literal["linear", "cosine"] = "linear"
@@ -54,7 +58,7 @@ class Tuning:
 
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
-            if not low <= (value := getattr(self, name)) <= high:
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
                 limit = "" if high == math.inf else f" and at most {high:g}"
                 raise InputError(
                     f"--{name.replace('_', '-')} is {value}; expected at least {low:g}{limit}"

@@ -47,7 +47,7 @@ class Student:
         if hardware.gradient_checkpointing:
             if not self._network.supports_gradient_checkpointing:
                 raise InputError(f"{base} does not support --gradient-checkpointing; leave it out")
-            self._network.gradient_checkpointing_enable({"use_reentrant": False})
+            self._network.activation_checkpointing_enable()
         batcher = Batcher(self._network, self._prompts, size=hardware.micro_batch_size)
         self._trainer = Trainer(
             self._network, self._weights, batcher, tuning=tuning, team=team, dtype=dtype

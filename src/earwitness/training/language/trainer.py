@@ -70,12 +70,14 @@ class Trainer:
                 logger.info("carrying on after step %d", position.step)
         plan = _plan(chats, self._tuning)
         per_epoch, saved_at = len(plan) // self._tuning.epochs, time.monotonic()
-        for size, batches in self._prepared(plan[position.step :]):
+        last = min(len(plan), self._tuning.max_steps or len(plan))
+        for size, batches in self._prepared(plan[position.step : last]):
             position.loss_sum += self._step(batches, size, position.step, len(plan))
             position.step += 1
-            progress(position.step, len(plan))
-            if ends_epoch := position.step % per_epoch == 0:
-                self._end_epoch(position, len(chats), dev)
+            progress(position.step, last)
+            if ends_epoch := position.step % per_epoch == 0 or position.step == last:
+                epoch = plan[len(position.losses) * per_epoch : position.step]
+                self._end_epoch(position, sum(map(len, epoch)), dev)
             if team.lead(partial(self._save, position, state, saved_at, now=ends_epoch)):
                 saved_at = time.monotonic()
         return position
