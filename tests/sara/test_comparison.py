@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -6,7 +8,7 @@ from earwitness.benchmarks.sara.aspects import ASPECTS
 from earwitness.benchmarks.sara.scoring import comparison
 from earwitness.metrics.inference import cohen_kappa, holm, paired_t_test, pearson
 from earwitness.report.runs import result_tables
-from earwitness.results.runs import compare_runs
+from earwitness.results.runs import compare_runs, score_run
 from tests.sara.made import imported, traced
 
 WRONG_IN_RSN = {"a": 1, "b": 2, "c": 4}
@@ -70,3 +72,13 @@ def test_undefined_statistics_are_none():
     assert (paired_t_test([2.0]).t, paired_t_test([]).value) == (None, None)
     assert pearson([1, 2], [1, 2]).value is None
     assert (cohen_kappa("yy", "yy"), cohen_kappa("", "")) == (None, None)
+
+
+def test_a_perception_run_joins_its_model(tmp_path):
+    heard = Path(__file__).parents[1] / "stored" / "sara-perception-v1"
+    scores = score_run(heard)
+    run = imported(tmp_path / "run", traced("c", "fake", "fake", "FFFFFF", model=scores.model))
+    compared = compare_runs([heard, run])
+    assert compared.models[scores.model].perception == {scores.mode: scores.accuracies}
+    assert compared.correlations[scores.mode]["speed"].value is None
+    assert result_tables(compared)[-1].title == "Perception against accuracy in RSN"

@@ -110,3 +110,13 @@ def test_judges_are_measured_on_labelled_sentences(tmp_path):
 def test_a_misnamed_judge_is_refused_early():
     with pytest.raises(InputError, match="is not of the form"):
         check_judges(["gpt-5"], base_url=None, api_key_env=None)
+
+
+def test_any_nli_model_can_judge_by_entailment(tmp_path):
+    remarks = {
+        "liveliness": "Soft breaths are audible between phrases.",
+        "quality": "The voice has a tinny, processed timbre.",
+    }
+    run = run_of(tmp_path, remarks)
+    or_skip(judge_run, run, ["nli/cross-encoder/nli-MiniLM2-L6-H768"])
+    assert read_items(run)[0].stances == {"liveliness": "real", "quality": "fake"}

@@ -177,3 +177,20 @@ def test_the_command_runs_judges_and_scores(cli, corpus, tmp_path):
     assert printed["subjects"][1]["clean"]["aspects"]["speed"]["coherence"]["value"] == 1
     refused = cli("sara", "run", corpus, "-o", tmp_path, "--model", "x", "--budget", 9, status=2)
     assert "--budget needs --attack linguistic" in refused.stderr
+
+
+def test_a_search_against_a_surrogate_is_called_a_transfer(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(searching, "Attacker", Humming)
+    words = WordAttack(
+        search=SearchSettings(engine="espeak"),
+        voices=("us-male",),
+        surrogate=DetectorSpec("tool-only", threshold=-1e6),
+    )
+    run(
+        plan_of(corpus, modes=["NON"], attacks=[], words=words),
+        tmp_path,
+        Scripted(lambda _: "fake"),
+    )
+    scores = score(tmp_path)
+    assert scores.searches[0].outcomes["failure"] == 4
+    assert "transfer attack" in " ".join(table.text() for table in result_tables(scores))

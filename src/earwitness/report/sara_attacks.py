@@ -159,7 +159,7 @@ def search_table(scores: SaraScores) -> Table:
     victim = (
         f"This is a transfer attack: the words were chosen against {scores.surrogate}."
         if scores.surrogate
-        else "The words were chosen against the bare verdict (NON), so RSN meets them by transfer."
+        else "The words were chosen against the bare verdict (NON); any RSN figure is a transfer."
     )
     notes = [
         victim,
