@@ -99,8 +99,8 @@ def parse_trace(text: str, mode: Mode = "RSN") -> Trace:
             found.setdefault(name, []).append(content.strip())
     openings = {name: [one.splitlines()[0] for one in contents] for name, contents in found.items()}
     # "Answer:" may also just introduce the trace.
-    stated = [*openings.get("verdict", ()), *filter(names_label, openings.get("answer", ()))]
-    verdicts = set(map(parse_verdict, stated or openings.get("conclusion", ())))
+    stated = [*openings.get("verdict", []), *filter(names_label, openings.get("answer", []))]
+    verdicts = set(map(parse_verdict, stated or openings.get("conclusion", [])))
     aspects = {a: " ".join(dict.fromkeys(found[a])) for a in ASPECTS if a in found}
     return make_trace(verdicts.pop() if len(verdicts) == 1 else None, aspects, mode)
 
