@@ -98,14 +98,17 @@ def test_a_killed_run_carries_on_and_is_scored_without_a_key(cli, corpus, plugin
 
 
 def test_tool_only_agrees_with_analyze_from_the_cache_and_without_torch(corpus, tmp_path):
-    detect_corpus(read_corpus(corpus), tmp_path / "first", DetectorSpec())
+    detect_corpus(read_corpus(corpus), tmp_path / "first", DetectorSpec("tool-only"))
     script = (
-        "import sys; sys.modules.update(torch=None, numba=None)\n"
+        "import sys; sys.modules.update(torch=None, llvmlite=None)\n"
         "from earwitness.cli import main; main()"
     )
     command = [sys.executable, "-c", script, "detect", corpus, "-o", tmp_path / "second", "-j1"]
-    subprocess.run(command, check=True)
-    row, analysis = rows(tmp_path / "second")["d"], analyze(corpus / "fake/d.wav")
+    subprocess.run([*command, "--detector", "tool-only"], check=True)
+    row, analysis = (
+        rows(tmp_path / "second")["d"],
+        analyze(corpus / "fake/d.wav", detector="tool-only"),
+    )
     assert float(row["spoof_score"]) == analysis.spoof_score
     assert (row["verdict"], row["reason"]) == (analysis.verdict, analysis.reason)
 

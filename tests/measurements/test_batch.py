@@ -31,9 +31,15 @@ def test_the_cache_goes_by_content_and_extractor(measured, tmp_path, monkeypatch
 
     shutil.copy(CLIPS[1], path)
     assert measure_clips([path]).measurement(0).values == measure(CLIPS[1])
-    monkeypatch.setattr(cache, "EXTRACTOR", "another")
+    monkeypatch.setattr(cache, "EXTRACTOR_REVISION", "another")
     measure_clips([path])
     assert measured == [path] * 3
+
+
+def test_equal_files_are_measured_once(measured, tmp_path):
+    table = measure_clips([CLIPS[0], CLIPS[1], shutil.copy(CLIPS[0], tmp_path / "twin.flac")])
+    assert measured == CLIPS[:2]
+    assert table.measurement(2) == table.measurement(0)
 
 
 def test_an_interrupted_batch_keeps_its_work(measured):

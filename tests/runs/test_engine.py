@@ -1,6 +1,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 import pytest
@@ -15,7 +16,7 @@ def setup_counting():
 
 
 def setup_dying():
-    return os._exit
+    return lambda item: item or os._exit(1)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -57,9 +58,17 @@ def test_after_an_error_what_was_begun_is_still_delivered():
     assert results == [(1, True)]
 
 
-def test_a_dead_worker_is_one_line():
+def test_an_item_that_kills_its_worker_fails_alone(monkeypatch, request):
+    monkeypatch.syspath_prepend(request.config.rootpath)
+    options = {"batch_size": 3, "crashed": lambda item: "crashed"}
+    with process_pool(2) as pool:
+        results = map_items(setup_dying, enumerate([1, 0, 3, 4, 5]), executor=pool, **options)
+        assert dict(results) == {0: 1, 1: "crashed", 2: 3, 3: 4, 4: 5}
+
+
+def test_a_set_up_that_kills_its_worker_is_one_line():
     with process_pool(2) as pool, pytest.raises(EarwitnessError, match="worker process died"):
-        list(map_items(setup_dying, [(0, 1)], executor=pool))
+        list(map_items(partial(os._exit, 1), [(0, 1)], executor=pool, crashed=str))
 
 
 def test_a_run_resumes_after_half_a_line(tmp_path):

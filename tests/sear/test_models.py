@@ -503,3 +503,15 @@ def test_ctrl_c_keeps_the_replies_on_their_way(command, server, tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert len(logged(tmp_path, "exchange")) == len(server.requests) < 10
+
+
+def test_an_adapted_reference_changes_the_evidence_and_is_another_run(ask, tmp_path):
+    def medians(name, **method):
+        ask(name, limit=2, agent="fixed", tasks=("T1",), **method)
+        traces = [clip["trace"][0]["records"] for clip in logged(tmp_path / name, "clip")]
+        return {cue["reference_median"] for trace in traces for cue in trace}
+
+    assert medians("adapted", adapt_reference=True) != medians("plain")
+    assert score(tmp_path / "adapted").method["adapt_reference"] is True
+    with pytest.raises(InputError, match="adapt_reference was null"):
+        medians("plain", adapt_reference=True)

@@ -17,6 +17,7 @@ from earwitness.stress.sweep import sweep
 from earwitness.stress.worker import Setup, Worker
 from tests.stress.runs import write_corpus
 
+BY_NAME = ("--detector", "tool-only")
 TOOL_ONLY = Setup(detector=DetectorSpec("tool-only"))
 
 
@@ -36,7 +37,7 @@ def checkpoint(tmp_path_factory):
 def test_silence_alone_separates_a_padded_corpus_and_trimming_ends_that(cli, tmp_path):
     corpus, run = write_corpus(tmp_path / "corpus", clips_each=10), tmp_path / "run"
     cli("reference", corpus, "-o", tmp_path / "fitted.json", "-j", 1)
-    options = ("--reference", tmp_path / "fitted.json", "-c", "trim", "-j", 1)
+    options = ("--reference", tmp_path / "fitted.json", "-c", "trim", "-j", 1, *BY_NAME)
     shown = cli("stress", corpus, "-o", run, *options).stdout
     assert "Better than chance on its own: leading silence, duration." in shown
     assert cli("score", run).stdout == shown
@@ -82,7 +83,7 @@ def test_other_settings_are_not_mixed_in(corpus, tmp_path, changed, setup, optio
 def test_a_bad_clip_is_a_fault_and_is_tried_again(cli, tmp_path):
     corpus = write_corpus(tmp_path / "corpus")
     (corpus / "fake/fake0.wav").write_text("not audio")
-    command = ("stress", corpus, "-o", tmp_path / "run", "-c", "mp3", "-j", 1)
+    command = ("stress", corpus, "-o", tmp_path / "run", "-c", "mp3", "-j", 1, *BY_NAME)
     done = cli(*command, status=1)
     assert "trials that failed: 2, such as" in done.stderr
     assert "Not fit to publish" in done.stdout
@@ -117,7 +118,7 @@ def test_pgd_without_a_gradient_is_refused_or_left_out_aloud(corpus, tmp_path, c
 
 
 def test_a_surrogate_lends_its_gradient(cli, tmp_path, checkpoint):
-    options = ("-c", "pgd:0.01", "--pgd-steps", 1, "--limit", 2, "-j", 1, "--json")
+    options = ("-c", "pgd:0.01", "--pgd-steps", 1, "--limit", 2, "-j", 1, "--json", *BY_NAME)
     corpus = write_corpus(tmp_path / "corpus")
     done = cli(
         "stress", corpus, "-o", tmp_path / "run", "--surrogate-checkpoint", checkpoint, *options

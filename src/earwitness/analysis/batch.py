@@ -1,6 +1,5 @@
 """The ``detect`` run: a detector's score and verdict for every clip of a corpus."""
 
-import csv
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,29 +9,31 @@ from typing import Any
 
 import msgspec
 
-from earwitness.analysis.batch_worker import ClipScore, Worker, start_worker
-from earwitness.base.files import atomic_path
+from earwitness.analysis.batch_scores import Clips, begin_shard, merge_shards, write_scores
+from earwitness.analysis.batch_worker import ClipScore, Worker, crashed, start_worker
 from earwitness.corpora import Clip, Corpus
 from earwitness.detectors import Detector, DetectorSpec
-from earwitness.detectors.sharing import needs_the_device_alone
+from earwitness.evaluation.detectors import as_begun, jobs_for, load_here
 from earwitness.evidence import Reference, load_reference
 from earwitness.measurements import FeatureTable, measure_clips
-from earwitness.runs import Progress, map_items, no_progress, open_run, process_pool, read_log
+from earwitness.runs import (
+    WHOLE,
+    Cluster,
+    Jobs,
+    Progress,
+    Shard,
+    map_items,
+    no_progress,
+    open_run,
+    process_pool,
+    read_log,
+    unfinished_shards,
+)
 
 KIND = "detect"
 
 _FEWEST_FOR_A_POOL = 32  # clips; starting the workers costs about as much as scoring these
-_SCORE_COLUMNS = (
-    "file_id",
-    "spoof_score",
-    "verdict",
-    "error",
-    "threshold",
-    "bonafide_below",
-    "spoof_probability",
-    "reason",
-)
-_CORPUS_COLUMNS = ("label", "attack", "partition")
+_CLIPS_TO_FILL_A_BATCH = 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,8 @@ def detect_corpus(
     *,
     reference: Reference | str | Path | None = None,
     source: Path | None = None,
-    jobs: int | None = 1,
+    jobs: Jobs = 1,
+    shard: Shard = WHOLE,
     progress: Progress = no_progress,
 ) -> DetectRun:
     """Score a corpus into the run ``folder``, and write its ``scores.csv``.
@@ -62,21 +64,27 @@ def detect_corpus(
     source
         Where the corpus was read from, for the record.
     jobs
-        ``None`` is one for each core, but a single copy of a large model or of one on a GPU.
+        ``None`` is one for each core, but a single copy of a large model, or one on each GPU.
+    shard
+        Only its clips are scored and returned. The last shard to end writes ``scores.csv``.
     progress
         Goes through the clips twice: to measure them, which finds silence, and to score them.
     """
+    spec = as_begun(spec, folder)
     reference = load_reference(reference) if spec.is_tool_only else None
-    detector, clips = spec.load(reference=reference), list(corpus)
+    detector, everyone = load_here(spec, jobs, reference), Clips.of(corpus)
     settings = spec.settings() | {
         "reference_sha256": reference and _digest(reference),
-        "clips": len(clips),
-        "clips_sha256": _digest(sorted(clip.file_id for clip in clips)),
+        "clips": len(corpus),
+        "clips_sha256": _digest(sorted(everyone.file_ids)),
     }
-    details = _details(detector, spec, corpus, source)
-    with open_run(folder, kind=KIND, settings=settings, details=details) as log:
+    details = _details(detector, spec, corpus, source, jobs)
+    clips = [clip for clip in corpus if shard.holds(clip.file_id)]
+    with open_run(folder, kind=KIND, settings=settings, details=details, shard=shard) as log:
+        if not shard.is_whole:
+            begin_shard(folder, everyone)
         table = measure_clips([clip.path for clip in clips], jobs=jobs, progress=progress)
-        scores = {score.file_id: score for score in read_log(folder, ClipScore)}
+        scores = {score.file_id: score for score in read_log(folder, ClipScore, shard=shard)}
         to_do = [
             i
             for i, clip in enumerate(clips)
@@ -87,10 +95,11 @@ def detect_corpus(
             log.append(score)
             scores[score.file_id] = score
             progress(count, len(clips))
-
+        if shard.is_whole:
+            write_scores(folder, everyone, scores)
+    if not shard.is_whole and not unfinished_shards(folder):
+        merge_shards(folder)
     ordered = [scores[clip.file_id] for clip in clips]
-    with open_run(folder, kind=KIND, settings=settings, details=details | _totals(ordered, spec)):
-        _write_scores(folder / "scores.csv", clips, ordered)
     return DetectRun(ordered, list(dict.fromkeys(text for one in ordered for text in one.warnings)))
 
 
@@ -106,51 +115,34 @@ def _score(
     table: FeatureTable,
     to_do: Sequence[int],
     *,
-    jobs: int | None,
+    jobs: Jobs,
 ) -> Iterator[ClipScore]:
-    if jobs is None and (len(to_do) < _FEWEST_FOR_A_POOL or needs_the_device_alone(detector)):
-        jobs = 1
+    is_few = jobs is None and len(to_do) < _FEWEST_FOR_A_POOL
+    jobs = 1 if is_few else jobs_for(jobs, spec, detector)
     items = ((None, (clips[i], table.take([i]))) for i in to_do)
+    batch_size = 8 if len(to_do) >= _CLIPS_TO_FILL_A_BATCH else 1
     with process_pool(jobs) as pool:
         setup = partial(start_worker, spec, reference, jobs) if pool else partial(Worker, detector)
-        for _, score in map_items(setup, items, executor=pool):
+        for _, score in map_items(
+            setup, items, executor=pool, batch_size=batch_size, crashed=crashed
+        ):
             yield score
 
 
 def _details(
-    detector: Detector, spec: DetectorSpec, corpus: Corpus, source: Path | None
+    detector: Detector, spec: DetectorSpec, corpus: Corpus, source: Path | None, jobs: Jobs
 ) -> dict[str, Any]:
+    device = str(getattr(detector, "device", "cpu"))
     return {
         "detector": detector.name,
         "checkpoint": spec.checkpoint and str(spec.checkpoint),
         "protocol": spec.protocol,
         "parameters": getattr(detector, "n_parameters", None),
-        "device": str(getattr(detector, "device", "cpu")),
+        "device": (spec.device or "cluster") if isinstance(jobs, Cluster) else device,
         "corpus": corpus.name,
         "corpus_path": source and str(source.resolve()),
         "partitions": corpus.partitions,
     }
-
-
-def _totals(scores: Sequence[ClipScore], spec: DetectorSpec) -> dict[str, float | None]:
-    """Tool-only's work is the measuring, which may come from the cache, so it has no time."""
-    return {
-        "audio_s": sum(score.audio_s for score in scores),
-        "compute_s": None if spec.is_tool_only else sum(score.compute_s for score in scores),
-    }
-
-
-def _write_scores(path: Path, clips: Sequence[Clip], scores: Sequence[ClipScore]) -> None:
-    known = [name for name in _CORPUS_COLUMNS if any(getattr(clip, name) for clip in clips)]
-    with (
-        atomic_path(path) as partial_path,
-        partial_path.open("w", newline="", encoding="utf-8") as file,
-    ):
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([*_SCORE_COLUMNS, *known])
-        for clip, score in zip(clips, scores, strict=True):
-            cells = [getattr(score, name) for name in _SCORE_COLUMNS]
-            writer.writerow(cells + [getattr(clip, name) for name in known])
 
 
 def _digest(document: Any) -> str:

@@ -12,11 +12,12 @@ from earwitness.audio import load_audio
 from earwitness.base.errors import AudioError
 from earwitness.corpora import Clip
 from earwitness.detectors import Detection, Detector, DetectorSpec, Verdict
-from earwitness.detectors.sharing import take_share_of_threads
+from earwitness.evaluation.detectors import load_in_worker
 from earwitness.evidence import Reference
 from earwitness.features import Measurement
 from earwitness.features.measurement import remember
 from earwitness.measurements import FeatureTable
+from earwitness.runs import CRASHED, Jobs
 
 
 class ClipScore(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -96,8 +97,10 @@ class Worker:
         return detection, time.perf_counter() - start
 
 
-def start_worker(spec: DetectorSpec, reference: Reference | None, jobs: int | None) -> Worker:
-    """Load the detector in one of ``jobs`` processes, with its share of torch's threads."""
-    worker = Worker(spec.load(reference=reference))
-    take_share_of_threads(jobs)
-    return worker
+def start_worker(spec: DetectorSpec, reference: Reference | None, jobs: Jobs) -> Worker:
+    return Worker(load_in_worker(spec, jobs, reference))
+
+
+def crashed(item: tuple[Clip, FeatureTable]) -> ClipScore:
+    clip, row = item
+    return ClipScore(file_id=clip.file_id, sha256=row.sha256s[0], error=CRASHED)

@@ -7,7 +7,7 @@ import soxr
 from numpy.typing import NDArray
 
 from earwitness.audio.recording import RESAMPLER, SAMPLE_RATE, Origin, Recording, Samples
-from earwitness.base.errors import AudioError
+from earwitness.base.errors import AudioError, TooLongError
 from earwitness.base.limits import HIGHEST_RATE_HZ, LONGEST_AUDIO_S, LOWEST_RATE_HZ, MOST_CHANNELS
 
 # Floats scaled like 32-bit integers are still audio; anything larger is misread bytes.
@@ -84,7 +84,7 @@ def check_duration(duration_s: float, longest_s: float) -> None:
         unit, seconds = (
             ("h", 3600) if longest_s >= 3600 else ("min", 60) if longest_s >= 60 else ("s", 1)
         )
-        raise AudioError(
+        raise TooLongError(
             f"the recording is longer than the limit of {longest_s / seconds:g} {unit}; "
             "cut it into parts"
         )

@@ -59,8 +59,9 @@ def decode_file(file: BinaryIO, *, longest_s: float) -> Recording:
     file.seek(0)
     if size <= flac.LARGEST_BYTES and file.read(4) == b"fLaC":
         file.seek(0)
-        if frames := flac.intact_frames(file.read()):
-            conformer = _conform(iter(frames), longest_s)
+        if pcm_and_rate := flac.intact_samples(file.read()):
+            conformer = Conformer(longest_s)
+            conformer.add(*pcm_and_rate)
             return conformer.finish(container="flac", codec="flac", lossy=False)
     file.seek(0)
     _check_wav_length(file, size)

@@ -18,6 +18,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from earwitness.base.errors import InputError
+from earwitness.base.limits import MOST_CELLS, MOST_COLUMNS
 
 _SPACE = " "
 # Rarest first: a semicolon file holds commas in its numbers, and any file may hold spaces.
@@ -55,6 +56,14 @@ def tidy_cells(cells: pa.Array) -> pa.Array:
     return pc.if_else(empty, None, cells) if empty.true_count else cells
 
 
+def check_shape(path: Path, *, rows: int, columns: int) -> None:
+    """Refuse a table that is beyond the limits, before its cells are made."""
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{path} has over {MOST_COLUMNS:,} columns; keep those that are needed")
+    if rows * columns > MOST_CELLS:
+        raise InputError(f"{path} has over {MOST_CELLS:,} cells; split it, or drop some columns")
+
+
 def split_table(path: Path, text: str, *, known: Collection[str]) -> Cells:
     """Find the delimiter and the header of ``text``, and split the rows that are not blank."""
     sample = list(islice(re.finditer(r"(?m)^.*[^\s,;].*$", text), _SAMPLE_ROWS))
@@ -62,6 +71,7 @@ def split_table(path: Path, text: str, *, known: Collection[str]) -> Cells:
         raise InputError(f"{path} has no rows")
     top = [match[0] for match in sample]
     shape = _find_header(top, set(map(name_key, known))) or _without_header(top)
+    check_shape(path, rows=text.count("\n"), columns=shape.width)
     first = sample[shape.start]
     first_line = text.count("\n", 0, first.start()) + 1
     body = text[first.end() + 1 if shape.header else first.start() :].rstrip("\n")
@@ -133,8 +143,9 @@ def _without_header(top: Sequence[str]) -> _Shape:
 
 
 def _single_spaced(body: str) -> str:
-    flat = f" {body} ".replace("\n", " ")
-    if flat.isascii() and "\t" not in flat and "  " not in flat:
+    codes = np.frombuffer(body.encode(), np.uint8)
+    gaps = np.concatenate([[True], codes <= ord(_SPACE), [True]])
+    if body.isascii() and "\t" not in body and not (gaps[1:] & gaps[:-1]).any():
         return body
     return "\n".join([" ".join(line.split()) for line in body.split("\n")])
 
@@ -178,6 +189,11 @@ def _split_any(path: Path, body: str, shape: _Shape, first_line: int) -> Cells:
                     short.append(line)
             line = first_line + reader.line_num
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{path}, line {line}: a cell is over the limit of {csv.field_size_limit():,} "
+                "characters; shorten it, or close its quotation mark"
+            ) from error
         raise InputError(
             f"{path}, line {line}: a quotation mark is not closed at the end of its cell; "
             'close it, and write a quotation mark inside a cell as ""'

@@ -13,6 +13,10 @@ class AudioError(InputError):
     """One recording cannot be used. A batch records this and goes on."""
 
 
+class TooLongError(AudioError):
+    """A recording is longer than the limit."""
+
+
 class BackendError(EarwitnessError):
     """A model cannot be used, and asking again will not help until the user acts."""
 

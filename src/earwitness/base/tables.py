@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,12 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from earwitness.base.delimited import name_key, split_table, tidy_cells
+from earwitness.base.delimited import check_shape, name_key, split_table, tidy_cells
 from earwitness.base.errors import InputError
-from earwitness.base.files import decode_text, read_bytes
-from earwitness.base.limits import LARGEST_TABLE_BYTES
+from earwitness.base.files import TOO_DEEP, decode_text, line_too_long, read_bytes
+from earwitness.base.limits import LARGEST_TABLE_BYTES, LONGEST_LINE_BYTES, size_text
 from earwitness.base.spreadsheets import as_written
 
+_PARQUET = b"PAR1"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
@@ -132,18 +134,44 @@ def read_table(path: Path, *, header: Collection[str] = ()) -> Sheet:
         top that holds most of them, and anything above it is a title. Where no row holds one,
         the table has no header.
     """
-    content = read_bytes(path, most_bytes=LARGEST_TABLE_BYTES)
-    if content.startswith(b"PAR1"):
-        sheet = _read_parquet(path, content)
-    else:
-        text = _decode(path, content)
-        if re.match(r'\s*(\[\s*)?\{\s*"', text) or path.suffix.lower() == ".jsonl":
-            sheet = _read_json(path, text)
-        else:
-            sheet = _read_delimited(path, text, header)
+    try:
+        sheet = _read_parquet(path, path) if _is_parquet(path) else _read_content(path, header)
+    except RecursionError as error:
+        raise InputError(f"{path} is not a table: {TOO_DEEP}") from error
+    except MemoryError:
+        raise InputError(f"there is not enough memory to read {path}; split it") from None
     if not len(sheet):
         raise InputError(f"{path} has no rows")
     return sheet
+
+
+def _is_parquet(path: Path) -> bool:
+    """Such a file may be of any size, since a column of audio is never read."""
+    with suppress(OSError):  # reading it whole will give the cause
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(4) == _PARQUET
+    return False
+
+
+def _read_content(path: Path, header: Collection[str]) -> Sheet:
+    content = read_bytes(path, most_bytes=LARGEST_TABLE_BYTES)
+    if content.startswith(_PARQUET):
+        return _read_parquet(path, pa.BufferReader(content))
+    text = _decode(path, content)
+    del content
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or path.suffix.lower() == ".jsonl":
+        return _read_json(path, text)
+    _check_lines(path, text)
+    return _read_delimited(path, text, header)
+
+
+def _check_lines(path: Path, text: str) -> None:
+    start = 0
+    while len(text) - start > LONGEST_LINE_BYTES:
+        if (end := text.rfind("\n", start, start + LONGEST_LINE_BYTES + 1)) < 0:
+            raise line_too_long(path, text.count("\n", 0, start) + 1)
+        start = end + 1
 
 
 def _decode(path: Path, content: bytes) -> str:
@@ -177,14 +205,17 @@ def _as_written(cells: pa.Array) -> pa.Array:
     return pa.array([cell and as_written(cell) for cell in cells.to_pylist()], pa.string())
 
 
-def _read_parquet(path: Path, content: bytes) -> Sheet:
+def _read_parquet(path: Path, source: Any) -> Sheet:
     try:
-        table = pq.ParquetFile(pa.BufferReader(content)).read()
-    except (pa.ArrowException, OSError) as error:
+        with pq.ParquetFile(source) as file:
+            fields = list(file.schema_arrow)
+            binary = [field.name for field in fields if _holds_bytes(field.type)]
+            wanted = [field.name for field in fields if field.name not in binary]
+            check_shape(path, rows=file.metadata.num_rows, columns=len(fields))
+            table = _within_limit(path, file, wanted if binary else None)
+        columns = [_as_text(column.combine_chunks()) for column in table.columns]
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{path} is not a whole Parquet file: {error}") from error
-    binary = [field.name for field in table.schema if _holds_bytes(field.type)]
-    table = table.drop_columns(binary)
-    columns = [_as_text(column.combine_chunks()) for column in table.columns]
     return Sheet(
         path,
         _name_columns(path, table.column_names, columns),
@@ -192,6 +223,17 @@ def _read_parquet(path: Path, content: bytes) -> Sheet:
         unit="row",
         notes=tuple(f"{path.name}: skipped column {name}, which holds bytes" for name in binary),
     )
+
+
+def _within_limit(path: Path, file: pq.ParquetFile, columns: list[str] | None) -> pa.Table:
+    """A small file can unpack to any size."""
+    batches, n_bytes = [], 0
+    for batch in file.iter_batches(batch_size=1024, columns=columns):
+        batch.validate(full=True)
+        batches.append(batch)
+        if (n_bytes := n_bytes + batch.nbytes) > LARGEST_TABLE_BYTES:
+            raise InputError(f"{path} unpacks to over {size_text(LARGEST_TABLE_BYTES)}; split it")
+    return pa.Table.from_batches(batches) if batches else pa.table({})
 
 
 def _holds_bytes(kind: pa.DataType) -> bool:
@@ -204,6 +246,7 @@ def _read_json(path: Path, text: str) -> Sheet:
         unit, records = "item", _parse_json(path, text, line=1)
         lines = list(range(1, len(records) + 1))
     else:
+        _check_lines(path, text)
         rows = text.split("\n")
         unit, lines = "line", [number for number, row in enumerate(rows, 1) if row.strip()]
         records = [_parse_json(path, rows[number - 1], line=number) for number in lines]
@@ -212,6 +255,7 @@ def _read_json(path: Path, text: str) -> Sheet:
         if not isinstance(record, dict):
             raise InputError(f"{path}, {unit} {number}: expected a JSON object in braces")
         names |= record
+    check_shape(path, rows=len(records), columns=len(names))
     try:
         columns = [_values_as_text([record.get(name) for record in records]) for name in names]
     except UnicodeEncodeError as error:
@@ -231,6 +275,8 @@ def _parse_json(path: Path, text: str, *, line: int) -> Any:
             f"{path}, line {line + error.lineno - 1}: not JSON ({error.msg}); "
             "expected one object on each line, or one list of objects"
         ) from error
+    except ValueError as error:
+        raise InputError(f"{path}, line {line}: a number has too many digits") from error
 
 
 def _as_text(column: pa.Array) -> pa.Array:

@@ -13,7 +13,7 @@ from earwitness.cli.console import (
     tell,
     tell_causes,
 )
-from earwitness.cli.inputs import open_corpus
+from earwitness.cli.inputs import open_corpus, share_work, tell_shard_done
 from earwitness.cli.options import (
     AsJson,
     CorpusArgument,
@@ -22,13 +22,15 @@ from earwitness.cli.options import (
     Partition,
     Phase,
     ReferenceFile,
+    Scheduler,
+    ShardOption,
     SpoofLabel,
 )
 
 DetectorName = Annotated[
     str | None,
     typer.Option(
-        "--detector", metavar="NAME", help="One that `detectors` lists. Default: tool-only."
+        "--detector", metavar="NAME", help="One that `detectors` lists. Default: builtin."
     ),
 ]
 Checkpoint = Annotated[
@@ -70,21 +72,35 @@ def detect(
     precision: Precision = "float32",
     protocol: Protocol = "windows",
     threshold: Threshold = None,
+    prior: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="How likely a fake was before listening. Default: 0.5."),
+    ] = None,
     reference: ReferenceFile = None,
     partition: Partition = None,
     phase: Phase = None,
     spoof_label: SpoofLabel = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    shard: ShardOption = None,
 ) -> None:
     """Score every clip of a corpus with a detector, into a run's scores.csv."""
     from earwitness.analysis.batch import detect_corpus
     from earwitness.detectors import DetectorSpec
 
-    spec = DetectorSpec(detector, checkpoint, device, precision, protocol, threshold)
+    workers, part = share_work(jobs, scheduler, shard)
+    spec = DetectorSpec(detector, checkpoint, device, precision, protocol, threshold, prior)
     corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
     with progress_bar("Measuring, then scoring") as progress:
         run = detect_corpus(
-            corpus, output, spec, reference=reference, source=source, jobs=jobs, progress=progress
+            corpus,
+            output,
+            spec,
+            reference=reference,
+            source=source,
+            jobs=workers,
+            shard=part,
+            progress=progress,
         )
     for warning in run.warnings:
         tell(f"warning: {warning}")
@@ -92,7 +108,11 @@ def detect(
     tell_causes("failed", failures)
     verdicts = Counter(score.verdict or "failed" for score in run.scores)
     counts = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
-    tell(f"wrote {output / 'scores.csv'}: {counts}")
+    if part.is_whole:
+        tell(f"wrote {output / 'scores.csv'}: {counts}")
+    else:
+        tell(f"shard {part}: {counts or 'no clips'}")
+        tell_shard_done(output, part)
     if failures:
         raise typer.Exit(SOME_FAILED)
 

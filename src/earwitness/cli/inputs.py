@@ -34,7 +34,7 @@ def open_corpora(
 
 
 def share_work(
-    jobs: int | None, scheduler: str | None, shard: str | None
+    jobs: int | None, scheduler: str | None, shard: str | None = None
 ) -> tuple["Jobs", "Shard"]:
     """What the library takes as ``jobs`` and ``shard``."""
     from earwitness.runs import WHOLE, Cluster, Shard

@@ -1,13 +1,23 @@
 """``features`` and ``reference``."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from earwitness.base.errors import InputError
 from earwitness.cli.console import SOME_FAILED, progress_bar, tell, tell_causes
-from earwitness.cli.inputs import open_corpus
-from earwitness.cli.options import CorpusArgument, Jobs, OutputFile, Partition, Phase, SpoofLabel
+from earwitness.cli.inputs import open_corpus, share_work, tell_shard_done
+from earwitness.cli.options import (
+    CorpusArgument,
+    Jobs,
+    OutputFile,
+    Partition,
+    Phase,
+    Scheduler,
+    ShardOption,
+    SpoofLabel,
+)
 
 
 def features(
@@ -17,24 +27,39 @@ def features(
     phase: Phase = None,
     spoof_label: SpoofLabel = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    shard: ShardOption = None,
 ) -> None:
     """Measure every clip of a corpus into a Parquet, CSV or JSONL table."""
     from earwitness.measurements import check_table_name, measure_clips, write_table
+    from earwitness.measurements.shards import measure_shard, merged_table, shards_folder
 
+    workers, part = share_work(jobs, scheduler, shard)
     check_table_name(output)
     if output.resolve() in (source.resolve(), source.resolve() / "manifest.csv"):
         raise InputError(f"{output} is the manifest itself; give another name for the table")
     corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
-    with progress_bar("Measuring") as progress:
-        table = measure_clips([clip.path for clip in corpus], jobs=jobs, progress=progress)
     fields = ("file_id", "audio_path", "label", "attack", "partition")
     names = {name: cells for name in fields if any(cells := corpus.column(name).to_pylist())}
-    write_table(output, table, names=names)
-    failures = {
-        path: error for path, error in zip(names["audio_path"], table.errors, strict=True) if error
-    }
+    paths, folder = list(map(Path, corpus.column("path").to_pylist())), shards_folder(output)
+    with progress_bar("Measuring") as progress:
+        if part.is_whole:
+            table = measure_clips(paths, jobs=workers, progress=progress)
+            errors = dict(enumerate(table.errors))
+        else:
+            errors = {
+                **measure_shard(
+                    names["file_id"], paths, folder, shard=part, jobs=workers, progress=progress
+                )
+            }
+    failures = {names["audio_path"][index]: error for index, error in errors.items() if error}
     tell_causes("failed", failures)
-    tell(f"wrote {output}: {len(table):,} clips, of which {len(failures):,} failed")
+    if (whole := table if part.is_whole else merged_table(names["file_id"], folder)) is None:
+        tell_shard_done(folder, part)
+    else:
+        write_table(output, whole, names=names)
+        n_failed = len(whole) - whole.errors.count(None)
+        tell(f"wrote {output}: {len(whole):,} clips, of which {n_failed:,} failed")
     if failures:
         raise typer.Exit(SOME_FAILED)
 

@@ -7,7 +7,7 @@ import typer
 
 from earwitness.cli.console import progress_bar
 from earwitness.cli.detect import Checkpoint, DetectorName, Device, Precision, Protocol
-from earwitness.cli.inputs import open_corpus
+from earwitness.cli.inputs import open_corpus, share_work, tell_shard_done
 from earwitness.cli.options import (
     AsJson,
     CorpusArgument,
@@ -16,7 +16,9 @@ from earwitness.cli.options import (
     Partition,
     Phase,
     ReferenceFile,
+    Scheduler,
     Seed,
+    ShardOption,
     SpoofLabel,
 )
 from earwitness.cli.results import Form, Format, show_result
@@ -63,18 +65,22 @@ def stress(
     spoof_label: SpoofLabel = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    shard: ShardOption = None,
     form: Format = Form.TEXT,
     as_json: AsJson = False,
 ) -> None:
     """Test a detector under manipulations, codecs, rooms, trimmed silence and attack."""
     from earwitness.detectors import DetectorSpec
+    from earwitness.evaluation.detectors import as_begun
     from earwitness.evidence import load_reference
     from earwitness.results.runs import score_run
     from earwitness.stress.sweep import sweep
     from earwitness.stress.worker import Setup
 
+    workers, part = share_work(jobs, scheduler, shard)
     corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
-    tested = DetectorSpec(detector, checkpoint, device, precision, protocol)
+    tested = as_begun(DetectorSpec(detector, checkpoint, device, precision, protocol), output)
     stand_in = DetectorSpec(surrogate, surrogate_checkpoint, device)
     setup = Setup(
         detector=tested,
@@ -92,7 +98,11 @@ def stress(
             setup,
             conditions=condition or ["all"],
             limit=limit,
-            jobs=jobs,
+            jobs=workers,
+            shard=part,
             progress=progress,
         )
-    show_result(score_run(output), as_json=as_json, form=form)
+    if part.is_whole:
+        show_result(score_run(output), as_json=as_json, form=form)
+    else:
+        tell_shard_done(output, part)

@@ -29,12 +29,13 @@ def read_2019(sheet: Sheet) -> Listing:
     names = joined(ids, ".flac")
     roles = pa.repeat(protocol_role(sheet, ids), len(ids))
     for letter, role in ROLE_OF_LETTER.items():
-        roles = pc.if_else(pc.starts_with(ids, f"LA_{letter}_"), role, roles)
-    paths = names
+        if (spelt := pc.starts_with(ids, f"LA_{letter}_")).true_count:
+            roles = pc.if_else(spelt, role, roles)
+    paths = None
     for role in roles.unique().to_pylist():
         flac = f"ASVspoof2019_LA_{role}/flac"
         places = locate(sheet.path, names, f"../{flac}", flac, f"LA/{flac}", f"../LA/{flac}")
-        paths = pc.if_else(pc.equal(roles, role), places, paths)
+        paths = places if paths is None else pc.if_else(pc.equal(roles, role), places, paths)
     columns |= {
         "path": paths,
         "audio_path": joined("data/LA/ASVspoof2019_LA_", roles, "/flac/", names),

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
+from earwitness.base.ids import repeated_values
 from earwitness.base.tables import Sheet, quoted
 from earwitness.corpora.corpus import FIELDS, Corpus, RegionLoader, some_of
 from earwitness.corpora.partitions import match_partitions
-from earwitness.corpora.paths import repeated_values
 
 _NO_ATTACK = ("-", "bonafide", "none", "n/a", "na", "nan", "null")
 

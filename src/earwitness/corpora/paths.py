@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
+from earwitness.base.ids import repeated_values
 
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".wv"),
@@ -36,12 +37,6 @@ def portable(paths: pa.Array) -> pa.Array:
     )
 
 
-def repeated_values(cells: pa.Array) -> pa.Array:
-    """The values that occur more than once, in order of first appearance."""
-    counts = cells.value_counts()
-    return counts.field("values").filter(pc.greater(counts.field("counts"), 1))
-
-
 def ids_from_paths(audio_paths: pa.Array) -> pa.Array:
     """Each file's stem where no other file shares it, and otherwise its path.
 
@@ -52,7 +47,8 @@ def ids_from_paths(audio_paths: pa.Array) -> pa.Array:
         return audio_paths
     names = (path[path.rfind("/") + 1 :] for path in audio_paths.to_pylist())
     stems = pa.array([name[: name.rfind(".")] if is_audio(name) else name for name in names])
-    return pc.if_else(pc.is_in(stems, repeated_values(stems)), audio_paths, stems)
+    unfit = pc.or_(pc.equal(stems, ""), pc.is_in(stems, repeated_values(stems)))
+    return pc.if_else(unfit, audio_paths, stems)
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:

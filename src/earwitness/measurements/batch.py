@@ -11,19 +11,21 @@ from earwitness.base.files import file_sha256
 from earwitness.measurements.cache import MeasurementCache
 from earwitness.measurements.table import ROW_LENGTH, FeatureTable
 from earwitness.measurements.worker import setup
-from earwitness.runs import Progress, map_items, no_progress, process_pool
+from earwitness.runs import CRASHED, Jobs, Progress, map_items, no_progress, process_pool
 
 
 def measure_clips(
-    paths: Sequence[Path], *, jobs: int | None = 1, progress: Progress = no_progress
+    paths: Sequence[Path], *, jobs: Jobs = 1, progress: Progress = no_progress
 ) -> FeatureTable:
     """Measure each file that the cache does not hold, in ``jobs`` processes (``None``: all cores).
 
     Results are cached as they arrive, so an interrupted call resumes where it stopped.
+    Files with the same content are measured once.
     """
     rows = np.full((len(paths), ROW_LENGTH), np.nan)
     errors: list[str | None] = [None] * len(paths)
     sha256s: list[str | None] = [None] * len(paths)
+    first_with: dict[str, int] = {}
     done = 0
 
     def advance() -> None:
@@ -38,15 +40,18 @@ def measure_clips(
             except OSError as error:
                 errors[index] = str(unreadable(error))
             else:
-                if (row := cache.get(sha256)) is None:
-                    yield (index, sha256), path
-                    continue
-                rows[index] = row
+                if first_with.setdefault(sha256, index) == index:
+                    if (row := cache.get(sha256)) is None:
+                        yield (index, sha256), path
+                        continue
+                    rows[index] = row
             advance()
 
     batch_size = max(1, min(16, len(paths) // 64))
     with closing(MeasurementCache()) as cache, process_pool(jobs) as pool:
-        results = map_items(setup, uncached(cache), executor=pool, batch_size=batch_size)
+        results = map_items(
+            setup, uncached(cache), executor=pool, batch_size=batch_size, crashed=lambda _: CRASHED
+        )
         for (index, sha256), result in results:
             if isinstance(result, str):
                 errors[index] = result
@@ -54,4 +59,7 @@ def measure_clips(
                 rows[index] = result
                 cache.put(sha256, result)
             advance()
+    for index, content in enumerate(sha256s):
+        if content is not None and (first := first_with[content]) != index:
+            rows[index], errors[index] = rows[first], errors[first]
     return FeatureTable(rows, errors, sha256s)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earwitness.base.files import cache_folder
-from earwitness.features import EXTRACTOR
+from earwitness.features.measurement import EXTRACTOR_REVISION
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +36,14 @@ class MeasurementCache:
         if self._database is not None:
             with self._optional():
                 query = "SELECT row FROM measurements WHERE sha256 = ? AND extractor = ?"
-                for (row,) in self._database.execute(query, (sha256, EXTRACTOR)).fetchall():
+                for (row,) in self._database.execute(
+                    query, (sha256, EXTRACTOR_REVISION)
+                ).fetchall():
                     return np.frombuffer(row, "<f8")
         return None
 
     def put(self, sha256: str, row: NDArray[np.float64]) -> None:
-        self._unsaved.append((sha256, EXTRACTOR, row.astype("<f8").tobytes()))
+        self._unsaved.append((sha256, EXTRACTOR_REVISION, row.astype("<f8").tobytes()))
         if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self._save()
 

@@ -7,6 +7,7 @@ import msgspec
 
 from earwitness.base.errors import InputError
 from earwitness.base.files import atomic_path
+from earwitness.base.spreadsheets import inert
 from earwitness.features import EXTRACTOR, FEATURES, SEAR_FEATURES
 from earwitness.measurements.table import FeatureTable
 
@@ -32,9 +33,13 @@ def write_table(
     def numbers(feature: str) -> pa.Array:
         return pa.array(table.column(feature), from_pandas=True)
 
-    columns = {name: pa.array(cells, pa.string()) for name, cells in names.items()}
+    def texts(cells: Sequence[str | None]) -> pa.Array:
+        is_csv = path.suffix.lower() == ".csv"
+        return pa.array([cell and inert(cell) for cell in cells] if is_csv else cells, pa.string())
+
+    columns = {name: texts(cells) for name, cells in names.items()}
     columns |= {feature: numbers(feature) for feature in SEAR_FEATURES}
-    columns["error"] = pa.array(table.errors, pa.string())
+    columns["error"] = texts(table.errors)
     columns |= {feature: numbers(feature) for feature in FEATURES if feature not in columns}
     columns["extractor"] = pa.repeat(EXTRACTOR, len(table))
     columns["format_version"] = pa.repeat(FORMAT_VERSION, len(table))

@@ -28,6 +28,11 @@ def without_thinking(reply: str) -> str:
     return re.sub(r"(?s)^.*</think(?:ing)?>|<think(?:ing)?>.*$", "", reply).strip()
 
 
+def _said(reply: str) -> str:
+    """A model stuck on blank lines must not hold up the patterns, which scan each run of them."""
+    return re.sub(r"\s{20,}", lambda run: "\n" if "\n" in run[0] else " ", without_thinking(reply))
+
+
 def is_refusal(reply: str) -> bool:
     """Whether a reply declines in ordinary prose."""
     return bool(_REFUSAL.search(reply.replace("’", "'")))
@@ -43,7 +48,7 @@ def parse_choice(reply: str, question: Question) -> int | None:
     >>> [parse_choice(reply, question) for reply in ("**(b)**", "I pick C. A is low.", "B or C")]
     [1, 2, None]
     """
-    text = re.sub(r"[*_`$]|\\boxed|\\text|</?answer>", "", without_thinking(reply)).strip()
+    text = re.sub(r"[*_`$]|\\boxed|\\text|</?answer>", "", _said(reply)).strip()
     letter = f"[{''.join(question.letters)}]"
     # "A" is also an article, and a small letter counts only where it stands quite alone.
     named = (
@@ -110,7 +115,7 @@ def parse_grade(reply: str, *, highest: int = 5) -> int | None:
     text = re.sub(
         rf"[*_`]|(?:/|out of) ?{highest}\b|\b1 ?(?:-|–|to) ?{highest}\b",
         "",
-        without_thinking(reply),
+        _said(reply),
     )
     grade = rf"(?<![\w.-])([1-{highest}])(?:\.0)?(?!\w|[.,]\d| ?(?:or|to|-) ?\d)"
     if announced := re.findall(rf"(?i:grade|score|rating)(?: is| of)?[\s:=\"]*{grade}", text):

@@ -35,6 +35,7 @@ def describe(method: dict[str, Any]) -> str:
     words += [f"{method['context']} context"] * (method["context"] != "none")
     words += [f"evidence {method['evidence']}"] * (method["evidence"] != "matched")
     words += ["silence"] * method["silence"] + ["all rotations"] * method["rotate"]
+    words += ["adapted reference"] * method.get("adapt_reference", False)
     return ", ".join(filter(None, words))
 
 

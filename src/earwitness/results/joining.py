@@ -6,18 +6,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from earwitness.base.errors import InputError
+from earwitness.base.ids import ABSENT, positions, repeated_values
 from earwitness.base.tables import first_true
 from earwitness.corpora.corpus import some_of
 from earwitness.corpora.labels import label_column
-from earwitness.corpora.paths import AUDIO_SUFFIXES, repeated_values
+from earwitness.corpora.paths import AUDIO_SUFFIXES
 from earwitness.metrics.curve import Counts
 from earwitness.results.keys import Key
 from earwitness.results.remarks import Remarks
 from earwitness.results.score_files import ScoreFile
 
 Mask = NDArray[np.bool_]
-
-ABSENT = -1
 
 # np.nan_to_num writes infinity as 1.8e308, and sums of such scores overflow.
 _INFINITE = 1e100
@@ -47,13 +46,13 @@ def join(
 def match(scores: ScoreFile, key: Key, remarks: Remarks) -> Counts:
     """For each row of the file, its trial in the key, or `ABSENT`."""
     exact = scores.ids.equals(key.ids)
-    trials = np.arange(len(key.ids)) if exact else _positions(scores.ids, key.ids)
+    trials = np.arange(len(key.ids)) if exact else positions(scores.ids, key.ids)
     if (rows := np.flatnonzero(trials == ABSENT)).size:
         # Look among all partitions and phases, lest an id of theirs pass for a misspelt one.
         whole = key.unfiltered() if key.unfiltered else key
         written = scores.ids.take(rows)
         meant = _spelled_as_in(whole, written)
-        trials[rows] = _positions(meant, key.ids)
+        trials[rows] = positions(meant, key.ids)
         if (trials == ABSENT).all():
             raise InputError(
                 f"no id in {scores.path} ({some_of(scores.ids)}) is in the key "
@@ -92,18 +91,14 @@ def fault_at(remarks: Remarks, kind: str, scores: ScoreFile, rows: Counts) -> No
 
 def _spelled_as_in(key: Key, ids: pa.Array) -> pa.Array:
     """The key's id for each of these, or null. A name that fits several clips fits none."""
-    trials = _positions(ids, key.ids)
+    trials = positions(ids, key.ids)
     paths = key.columns.get("audio_path", key.ids)
     for spell, names in ((_plain, paths), (_stem, key.ids), (_stem, paths)):
         if (rows := np.flatnonzero(trials == ABSENT)).size:
             known = spell(names)
             known = pc.if_else(pc.is_in(known, repeated_values(known)), None, known)
-            trials[rows] = _positions(spell(ids.take(rows)), known)
+            trials[rows] = positions(spell(ids.take(rows)), known)
     return key.ids.take(pa.array(trials, mask=trials == ABSENT))
-
-
-def _positions(values: pa.Array, among: pa.Array) -> Counts:
-    return np.array(pc.index_in(values, among).fill_null(ABSENT), dtype=np.int64)
 
 
 def _plain(paths: pa.Array) -> pa.Array:

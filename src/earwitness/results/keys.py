@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
+from earwitness.base.ids import repeated_values
 from earwitness.base.tables import Sheet, first_true, read_table
 from earwitness.corpora import Corpus, read_corpus
 from earwitness.corpora.corpus import FIELDS, some_of
 from earwitness.corpora.labels import label_column
-from earwitness.corpora.paths import repeated_values
 from earwitness.metrics.curve import Counts
 from earwitness.results.remarks import Remarks
 from earwitness.results.score_files import VERIFICATION_KEYS, ScoreFile, claimed_ids

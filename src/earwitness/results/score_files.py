@@ -16,6 +16,8 @@ from earwitness.corpora import Label
 from earwitness.corpora.labels import label_word
 from earwitness.metrics.curve import Floats
 from earwitness.results.remarks import Remarks
+from earwitness.runs import read_header
+from earwitness.runs.shards import is_sharded
 
 Kind = Literal["trials", "segments", "joint"]
 
@@ -77,7 +79,7 @@ def read_scores(path: Path, remarks: Remarks, *, higher: Label | None = None) ->
     if higher not in (None, "spoof", "bonafide"):
         raise InputError(f'higher is "{higher}"; expected "spoof" or "bonafide"')
     if path.is_dir():
-        path = path / "scores.csv"
+        path = _scores_in(path)
     sheet = read_table(path, header=(*_SCORE_NAMES, *_ID_NAMES))
     remarks.note(*sheet.notes)
     if not sheet.has_header:
@@ -96,6 +98,18 @@ def read_scores(path: Path, remarks: Remarks, *, higher: Label | None = None) ->
         return ScoreFile(sheet, "joint", claimed_ids(sheet), scores, higher)
     kind: Kind = "segments" if sheet.find("start_s", "end_s") else "trials"
     return ScoreFile(sheet, kind, _ids(sheet), scores, higher)
+
+
+def _scores_in(folder: Path) -> Path:
+    if not (folder / "scores.csv").exists() and (folder / "run.json").exists():
+        if read_header(folder).kind != "detect":
+            raise InputError(f"{folder} is not a detect run, so it holds no scores.csv")
+        if not is_sharded(folder):
+            raise InputError(f"{folder} is not finished; run its detect command again")
+        from earwitness.analysis.batch_scores import merge_shards
+
+        merge_shards(folder)
+    return folder / "scores.csv"
 
 
 def claimed_ids(sheet: Sheet) -> pa.Array:

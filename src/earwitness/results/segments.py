@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from earwitness import metrics
 from earwitness.base.errors import InputError
+from earwitness.base.ids import ABSENT
 from earwitness.corpora.corpus import Regions
 from earwitness.metrics import Difference, Interval
 from earwitness.metrics.curve import Floats
 from earwitness.metrics.localisation import Pieces, cell_counts
 from earwitness.results.figures import Comparison, Figures
-from earwitness.results.joining import ABSENT, check_finite, fault_at, match
+from earwitness.results.joining import check_finite, fault_at, match
 from earwitness.results.keys import Key
 from earwitness.results.remarks import Remarks
 from earwitness.results.score_files import ScoreFile

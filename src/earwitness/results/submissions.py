@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from earwitness.base.errors import InputError
 from earwitness.base.files import write_bytes
+from earwitness.base.ids import ABSENT
 from earwitness.base.tables import first_true
 from earwitness.corpora import Label
-from earwitness.results.joining import ABSENT, join
+from earwitness.results.joining import join
 from earwitness.results.keys import Key, corpus_key, own_key
 from earwitness.results.remarks import Remarks
 from earwitness.results.score_files import read_scores

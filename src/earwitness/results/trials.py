@@ -1,7 +1,7 @@
 """Scoring files that hold one score per trial."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from earwitness import metrics
 from earwitness.base.errors import InputError
+from earwitness.base.ids import ABSENT
 from earwitness.corpora.corpus import some_of
 from earwitness.corpora.labels import label_word
 from earwitness.metrics.costs import ACT_DCF, CLLR, MIN_ADCF, MIN_DCF, tandem_cost
@@ -17,7 +18,7 @@ from earwitness.metrics.curve import Counts, Curve, Floats
 from earwitness.metrics.detection import EqualError
 from earwitness.metrics.estimators import Estimator
 from earwitness.results.figures import Comparison, Figures
-from earwitness.results.joining import ABSENT, join
+from earwitness.results.joining import join
 from earwitness.results.keys import Key
 from earwitness.results.remarks import Remarks
 from earwitness.results.score_files import VERIFICATION_KEYS, ScoreFile
@@ -101,9 +102,8 @@ class Scorer:
         values = dict.fromkeys(_METRICS) | figures.values
         values["eer_threshold"] = trials.file.sign * EqualError(self.official).threshold(curve)
         decided = self._decisions(trials, threshold)
-        return Figures(
-            figures.counts, values | decided.values, figures.intervals | decided.intervals
-        )
+        intervals = figures.intervals | decided.intervals
+        return replace(figures, values=values | decided.values, intervals=intervals)
 
     def breakdowns(self, trials: Trials, by: Sequence[str]) -> dict[str, dict[str, Figures]]:
         """Figures for each value of the columns ``by``, and of the usual ones that vary."""

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from earwitness.base.errors import InputError
-from earwitness.runs import read_header, read_log
+from earwitness.runs import WHOLE, Shard, read_header, read_log
 
 Details = TypeVar("Details")
 
@@ -25,9 +25,11 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     shortcuts: dict[str, float] | None = None
 
 
-def read_trials(folder: Path) -> dict[tuple[str, str], Trial]:
+def read_trials(folder: Path, shard: Shard = WHOLE) -> dict[tuple[str, str], Trial]:
     """The latest trial of each clip and condition."""
-    return {(trial.file_id, trial.condition): trial for trial in read_log(folder, Trial)}
+    return {
+        (trial.file_id, trial.condition): trial for trial in read_log(folder, Trial, shard=shard)
+    }
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True):

@@ -11,14 +11,25 @@ import msgspec
 
 from earwitness.base.errors import InputError
 from earwitness.corpora import Clip, Corpus
-from earwitness.detectors.sharing import needs_the_device_alone
-from earwitness.runs import Progress, map_items, no_progress, open_run, process_pool
+from earwitness.evaluation.detectors import jobs_for, load_in_worker
+from earwitness.runs import (
+    WHOLE,
+    Jobs,
+    Progress,
+    Shard,
+    map_items,
+    no_progress,
+    open_run,
+    process_pool,
+)
 from earwitness.stress.conditions import PGD, epsilon_of, expand
 from earwitness.stress.records import KIND, Subject, read_trials
 from earwitness.stress.sampling import stratified
-from earwitness.stress.worker import Setup, Worker, audio_sha256, no_gradient, start_in_pool
+from earwitness.stress.worker import Setup, Worker, audio_sha256, crashed, no_gradient
 
 _log = logging.getLogger(__name__)
+
+_BATCH_SIZE = 4  # neighbours share a clip, which a worker then decodes once
 
 
 def sweep(
@@ -28,7 +39,8 @@ def sweep(
     *,
     conditions: Sequence[str] = ("all",),
     limit: int | None = None,
-    jobs: int | None = 1,
+    jobs: Jobs = 1,
+    shard: Shard = WHOLE,
     progress: Progress = no_progress,
 ) -> None:
     """Score each labelled clip under each condition, into the run ``folder``.
@@ -42,11 +54,13 @@ def sweep(
     limit
         Use at most this many clips, stratified by class and attack.
     jobs
-        ``None`` is one for each core, but a single one for a large model or an accelerator.
+        ``None`` is one for each core, but a single copy of a large model, or one on each GPU.
+    shard
+        Only its clips are scored, under every condition.
     """
     labelled = _labelled(corpus)
     clips = labelled if limit is None else stratified(labelled, limit=limit, seed=setup.seed)
-    worker = Worker(setup)
+    worker = Worker(setup, jobs=jobs)
     names = _possible(conditions, worker)
     subject = Subject(
         detector=worker.detector.name,
@@ -62,21 +76,21 @@ def sweep(
         conditions=tuple(names),
     )
     settings, details = _settings(setup, worker, clips, names), msgspec.structs.asdict(subject)
-    if jobs is None and any(map(needs_the_device_alone, (worker.detector, worker.followed))):
-        jobs = 1
+    jobs = jobs_for(jobs, setup.detector, worker.detector, worker.followed)
+    clips = [clip for clip in clips if shard.holds(clip.file_id)]
     with (
-        open_run(folder, kind=KIND, settings=settings, details=details) as log,
+        open_run(folder, kind=KIND, settings=settings, details=details, shard=shard) as log,
         process_pool(jobs) as pool,
     ):
-        done = _done(folder, clips)
+        done = _done(folder, clips, shard)
         to_do = (
             (None, (clip, name))
             for clip in clips
             for name in names
             if (clip.file_id, name) not in done
         )
-        start = partial(start_in_pool, setup, jobs) if pool else lambda: worker
-        trials = map_items(start, to_do, executor=pool)
+        start = partial(Worker, setup, load_in_worker, jobs) if pool else lambda: worker
+        trials = map_items(start, to_do, executor=pool, batch_size=_BATCH_SIZE, crashed=crashed)
         for count, (_, trial) in enumerate(trials, start=len(done) + 1):
             log.append(trial)
             progress(count, len(clips) * len(names))
@@ -107,12 +121,14 @@ def _possible(choices: Sequence[str], worker: Worker) -> list[str]:
     return possible
 
 
-def _done(folder: Path, clips: Sequence[Clip]) -> set[tuple[str, str]]:
+def _done(folder: Path, clips: Sequence[Clip], shard: Shard) -> set[tuple[str, str]]:
     paths, digest = {clip.file_id: clip.path for clip in clips}, cache(audio_sha256)
     return {
         key
-        for key, trial in read_trials(folder).items()
-        if trial.error is None and trial.sha256 == digest(paths[trial.file_id])
+        for key, trial in read_trials(folder, shard).items()
+        if trial.file_id in paths
+        and trial.error is None
+        and trial.sha256 == digest(paths[trial.file_id])
     }
 
 

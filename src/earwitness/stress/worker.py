@@ -1,9 +1,11 @@
 """What a worker process does with one clip under one condition."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,13 +15,16 @@ from earwitness.base.errors import AudioError, InputError
 from earwitness.base.files import file_sha256
 from earwitness.corpora import Clip
 from earwitness.detectors import Detector, DetectorSpec, Differentiable
-from earwitness.detectors.sharing import take_share_of_threads
+from earwitness.evaluation.detectors import load_here
 from earwitness.evidence import Reference
 from earwitness.features import measure_audio
+from earwitness.runs import CRASHED, Jobs
 from earwitness.stress.conditions import CLEAN, Sounds, change_of, epsilon_of, is_manipulation
 from earwitness.stress.records import Trial
 from earwitness.stress.sampling import keyed_seed
 from earwitness.stress.shortcuts import measure_shortcuts
+
+Loader: TypeAlias = Callable[[DetectorSpec, Jobs, Reference | None], Detector]
 
 _LONGEST_ATTACKED_S = 30  # the gradient of every window is in memory at once
 
@@ -40,11 +45,13 @@ class Setup:
 class Worker:
     """Holds the detector, the network that PGD follows (if any), and the sounds."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, load: Loader = load_here, jobs: Jobs = 1) -> None:
         self._setup = setup
         self.sounds = Sounds.read(noises=setup.noises, rooms=setup.rooms)
-        self.detector = setup.detector.load(reference=setup.reference)
-        followed = _load_surrogate(setup.surrogate) if setup.surrogate else self.detector
+        self.detector = load(setup.detector, jobs, setup.reference)
+        followed = (
+            _load_surrogate(setup.surrogate, load, jobs) if setup.surrogate else self.detector
+        )
         self.followed = followed if isinstance(followed, Differentiable) else None
         if setup.surrogate and self.followed is None:
             raise InputError(f"the surrogate {followed.name} has no gradient; choose a network")
@@ -115,19 +122,19 @@ class Worker:
         return attacked[0].numpy()
 
 
-def start_in_pool(setup: Setup, jobs: int | None) -> Worker:
-    worker = Worker(setup)
-    take_share_of_threads(jobs)
-    return worker
+def crashed(item: tuple[Clip, str]) -> Trial:
+    clip, condition = item
+    is_spoof = clip.label == "spoof"
+    return Trial(file_id=clip.file_id, condition=condition, is_spoof=is_spoof, error=CRASHED)
 
 
 def no_gradient(detector: str) -> str:
     return f"{detector} has no gradient for PGD; name a network to attack with --surrogate"
 
 
-def _load_surrogate(spec: DetectorSpec) -> Detector:
+def _load_surrogate(spec: DetectorSpec, load: Loader, jobs: Jobs) -> Detector:
     try:
-        return spec.load()
+        return load(spec, jobs, None)
     except InputError as error:
         raise InputError(
             f"the surrogate (--surrogate, --surrogate-checkpoint) does not load: {error}"

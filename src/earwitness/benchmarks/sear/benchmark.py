@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from earwitness.base.errors import InputError
-from earwitness.base.files import file_sha256
+from earwitness.base.files import file_sha256, numbered_lines
 from earwitness.benchmarks.sear.manifest import Manifest, read_manifest
 from earwitness.benchmarks.sear.rows import TASKS, QaPair, Row, Task, file_name
 from earwitness.corpora.partitions import match_partitions
@@ -62,7 +62,7 @@ class Benchmark:
         if not path.is_file():
             raise InputError(f"{path} is missing")
         with path.open("rb") as file:
-            for number, line in enumerate(file, start=1):
+            for number, line in numbered_lines(file, path):
                 if line := line.removeprefix(b"\xef\xbb\xbf").strip():
                     yield f"{path}, line {number}", line
 
@@ -90,7 +90,7 @@ class Benchmark:
 def decode_row(place: str, line: bytes) -> Row:
     try:
         return _DECODER.decode(line)
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{place} is not a SEAR row: {error}") from error
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from earwitness.benchmarks.sear.rows import Task
 from earwitness.evaluation import Exchange, Status
-from earwitness.runs import read_log
+from earwitness.runs import WHOLE, Shard, read_log
 
 KIND = "sear"
 REFERENCE_NAME = "reference.json"
@@ -71,6 +71,6 @@ def subject_name(partition: str, file_id: str) -> str:
     return f"{partition}/{file_id}"
 
 
-def read_records(folder: Path) -> Iterator[ClipRecord | Exchange]:
+def read_records(folder: Path, shard: Shard = WHOLE) -> Iterator[ClipRecord | Exchange]:
     kind: Any = ClipRecord | Exchange
-    return read_log(folder, kind)
+    return read_log(folder, kind, shard=shard)

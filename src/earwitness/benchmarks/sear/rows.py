@@ -1,6 +1,6 @@
 """The published layout: one JSONL row per recording, in a file per task and partition."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import msgspec
 
@@ -33,10 +33,11 @@ class QaPair(msgspec.Struct, kw_only=True):
     def choices(self) -> dict[str, str]:
         """The options by letter. An open question has none."""
         options = self.options or {}
-        lettered = (
-            zip("ABCDEFGH", options, strict=False) if isinstance(options, list) else options.items()
-        )
-        return {letter: text for letter, text in lettered if text is not None}
+        if isinstance(options, list):
+            options = dict(zip("ABCDEFGH", options, strict=False))
+        if None not in options.values():
+            return cast(dict[str, str], options)
+        return {letter: text for letter, text in options.items() if text is not None}
 
     @property
     def reference_text(self) -> str:

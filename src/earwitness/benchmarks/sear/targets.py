@@ -12,7 +12,7 @@ from earwitness.benchmarks.sear.rows import TASKS
 from earwitness.benchmarks.sear.values import ValueTable
 from earwitness.corpora import Corpus, parse_label
 from earwitness.measurements import FeatureTable, measure_clips
-from earwitness.runs import Progress
+from earwitness.runs import Jobs, Progress
 
 NOT_FOUND = "the clip is in no --audio corpus, or in several"
 
@@ -79,7 +79,7 @@ def locate(target: Target, corpora: Sequence[Corpus]) -> Path | None:
 
 
 def measure_located(
-    paths: Sequence[Path | None], *, jobs: int | None, progress: Progress
+    paths: Sequence[Path | None], *, jobs: Jobs, progress: Progress
 ) -> FeatureTable:
     """A clip that was not found is a recorded failure."""
     found = [index for index, path in enumerate(paths) if path is not None]
@@ -92,7 +92,7 @@ def measure_partition(
     partition: str,
     corpora: Sequence[Corpus],
     *,
-    jobs: int | None,
+    jobs: Jobs,
     progress: Progress,
 ) -> ValueTable:
     """The clips of a partition whose audio is found and decodes."""

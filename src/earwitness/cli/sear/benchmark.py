@@ -15,8 +15,17 @@ from earwitness.cli.console import (
     tell_causes,
     tell_notes,
 )
-from earwitness.cli.inputs import open_corpora
-from earwitness.cli.options import AsJson, Jobs, OutputFile, OutputFolder, Phase, Seed, SpoofLabel
+from earwitness.cli.inputs import open_corpora, share_work
+from earwitness.cli.options import (
+    AsJson,
+    Jobs,
+    OutputFile,
+    OutputFolder,
+    Phase,
+    Scheduler,
+    Seed,
+    SpoofLabel,
+)
 from earwitness.cli.sear.options import (
     AUDIO,
     Audio,
@@ -46,12 +55,14 @@ def build(
     phase: Phase = None,
     spoof_label: SpoofLabel = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Turn labelled corpora into the four tasks, in the published layout."""
     from earwitness.benchmarks.sear import building
     from earwitness.corpora.selection import select_across
     from earwitness.report.sear import contents_table
 
+    workers, _ = share_work(jobs, scheduler)
     corpora = open_corpora(sources, phase=phase, spoof_label=spoof_label)
     corpora = select_across(corpora, partitions=partition or (), file_ids=read_ids(ids))
     with progress_bar("Measuring") as progress:
@@ -61,7 +72,7 @@ def build(
             recipe=recipe,
             seed=seed,
             min_group=min_group,
-            jobs=jobs,
+            jobs=workers,
             progress=progress,
         )
     show_tables([contents_table(manifest)])
@@ -77,6 +88,7 @@ def validate(
     phase: Phase = None,
     spoof_label: SpoofLabel = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a benchmark's files, answers and values. With --audio, measure the clips again."""
@@ -84,10 +96,11 @@ def validate(
     from earwitness.benchmarks.sear.benchmark import open_benchmark
     from earwitness.report.sear import validation_table
 
+    workers, _ = share_work(jobs, scheduler)
     benchmark = open_benchmark(source)
     corpora = open_corpora(audio or (), phase=phase, spoof_label=spoof_label)
     with progress_bar("Measuring") as progress:
-        report = validation.validate(benchmark, corpora=corpora, jobs=jobs, progress=progress)
+        report = validation.validate(benchmark, corpora=corpora, jobs=workers, progress=progress)
     if as_json:
         show_json(report)
     else:

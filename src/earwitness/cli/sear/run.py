@@ -1,6 +1,6 @@
 """``sear run``."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -8,14 +8,16 @@ import typer
 from earwitness.base.errors import BackendError, InputError
 from earwitness.cli import models
 from earwitness.cli.console import progress_bar, show, show_json
-from earwitness.cli.inputs import open_corpora
+from earwitness.cli.inputs import open_corpora, share_work, tell_shard_done
 from earwitness.cli.options import (
     AsJson,
     Jobs,
     OutputFolder,
     Phase,
     ReferenceFile,
+    Scheduler,
     Seed,
+    ShardOption,
     SpoofLabel,
 )
 from earwitness.cli.results import show_result
@@ -49,6 +51,10 @@ def run(
         Literal["none", "matched", "swapped"],
         _protocol("The agent measures nothing, the clip, or another clip."),
     ] = "matched",
+    adapt_reference: Annotated[
+        bool,
+        _protocol("Hold evidence against speech from a like channel.", "--adapt-reference"),
+    ] = False,
     partition: Partitions = None,
     ids: IdsFile = None,
     limit: Annotated[
@@ -78,13 +84,18 @@ def run(
     spoof_label: SpoofLabel = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    shard: ShardOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Answer a benchmark by a model, the evidence agent or the tools alone. A rerun resumes."""
-    from earwitness.alm import load_model
     from earwitness.benchmarks.sear import running, scoring
     from earwitness.benchmarks.sear.benchmark import open_benchmark
+    from earwitness.evaluation import open_model
 
+    workers, part = share_work(jobs, scheduler, shard)
+    if not part.is_whole and (judge or bertscore or bertscore_model):
+        raise InputError("a shard does not grade; give --judge and --bertscore to `score`")
     if (model is None) != (agent == "tool-only") and not (dry_run and model is None):
         raise InputError("give either --model or --agent tool-only")
     models.check_judge(judge, judge_base_url, judge_api_key_env)
@@ -96,6 +107,7 @@ def run(
         context=context,
         evidence=evidence,
         max_tokens=max_tokens,
+        adapt_reference=adapt_reference,
     )
     selection = running.Selection(
         partitions=partition or (), file_ids=read_ids(ids), limit=limit, seed=seed
@@ -104,7 +116,14 @@ def run(
     corpora = open_corpora(audio, phase=phase, spoof_label=spoof_label)
     with progress_bar("Measuring") as progress:
         setup = running.prepare(
-            benchmark, corpora, method, selection, reference=reference, jobs=jobs, progress=progress
+            benchmark,
+            corpora,
+            method,
+            selection,
+            reference=reference,
+            jobs=workers,
+            shard=part,
+            progress=progress,
         )
     if dry_run:
         _rehearse(setup, as_json=as_json)
@@ -113,8 +132,9 @@ def run(
     with ExitStack() as stack:
         loaded = None
         if model is not None:
-            loaded = load_model(
+            opened = open_model(
                 model,
+                jobs=workers,
                 base_url=base_url,
                 api_key_env=api_key_env,
                 concurrency=concurrency,
@@ -126,7 +146,7 @@ def run(
                 adapter=adapter,
                 batch_size=batch_size,
             )
-            stack.enter_context(closing(loaded))
+            loaded = stack.enter_context(opened)
         try:
             running.run(
                 setup, output, model=loaded, progress=stack.enter_context(progress_bar("Answering"))
@@ -135,6 +155,9 @@ def run(
             raise BackendError(
                 f"{error}. All replies are kept: run the command again to go on"
             ) from error
+    if not part.is_whole:
+        tell_shard_done(output, part)
+        return
     scores = models.grade(
         output,
         judge=judge,
@@ -152,7 +175,7 @@ def run(
 def _rehearse(setup: "Setup", *, as_json: bool) -> None:
     from earwitness.benchmarks.sear.running import rehearse
 
-    rehearsal, clips = rehearse(setup), len(setup.targets)
+    rehearsal, clips = rehearse(setup), len(setup.own)
     most = rehearsal.n_requests + clips * (
         setup.method.agent == "adaptive" and setup.method.measures
     )

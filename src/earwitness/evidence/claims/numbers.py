@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from earwitness.evidence.claims.amounts import AMOUNT, Amount, read_amount
 from earwitness.evidence.claims.claim import Claim
-from earwitness.evidence.claims.text import normalise, sentences
+from earwitness.evidence.claims.text import LONGEST_READ, normalise, sentences, stretches
 from earwitness.evidence.claims.tokens import tokenize
 from earwitness.features import FEATURES
 
-_PLAIN = re.compile(r"(-?\d+(?:\.(\d+))?)( Hz)?")
+_PLAIN = re.compile(r"(-?\d+(?:\.(\d+))?)(?: (Hz|dB²))?")
 
 
 def parse_value(text: str, feature: str) -> Claim | None:
@@ -18,15 +19,11 @@ def parse_value(text: str, feature: str) -> Claim | None:
     >>> parse_value("about 1.25 kHz", "centroid_mean").value
     1250.0
     """
-    amounts: list[Amount]
     if plain := _PLAIN.fullmatch(text):  # a short cut for our own millions of options
-        amounts = [
-            Amount(
-                float(plain[1]), None, 10.0 ** -len(plain[2] or ""), "Hz" * bool(plain[3]), False
-            )
-        ]
-    else:
-        amounts = list(_amounts(normalise(text)))
+        if plain[3] and FEATURES[feature].unit != plain[3]:
+            return None
+        return Claim(text, feature, float(plain[1]), 10.0 ** -len(plain[2] or ""))
+    amounts = list(_amounts(normalise(text))) if len(text) <= LONGEST_READ else []
     if len(amounts) != 1 or amounts[0].value is None or not amounts[0].fits(FEATURES[feature]):
         return None
     amount = amounts[0].in_unit_of(FEATURES[feature])
@@ -35,8 +32,8 @@ def parse_value(text: str, feature: str) -> Claim | None:
 
 def stated_numbers(text: str) -> Iterator[tuple[float, float]]:
     """Every number outside a feature's name, with one unit of its last digit."""
-    for sentence in sentences(text):
-        for amount in _amounts(normalise(sentence)):
+    for part in chain.from_iterable(map(stretches, sentences(text))):
+        for amount in _amounts(normalise(part)):
             for number in (amount.value, *(amount.bounds or ())):
                 if number is not None:
                     yield number, amount.step

@@ -6,7 +6,7 @@ from typing import cast
 
 from earwitness.evidence.claims.claim import Claim, Level
 from earwitness.evidence.claims.sentence import Sentence
-from earwitness.evidence.claims.text import normalise, sentences
+from earwitness.evidence.claims.text import normalise, sentences, stretches
 from earwitness.evidence.claims.tokens import tokenize
 from earwitness.features import FEATURES
 
@@ -26,8 +26,9 @@ def parse_claims(text: str) -> list[Claim]:
         if own := _read_own_statement(sentence):
             claims += own
         elif not sentence.endswith("?"):
-            mentions = Sentence(normalise(sentence)).read()
-            claims += [claim for mention in mentions if (claim := mention.claim(sentence))]
+            for part in stretches(sentence):
+                mentions = Sentence(normalise(part)).read()
+                claims += [claim for mention in mentions if (claim := mention.claim(part))]
     return claims
 
 
@@ -40,8 +41,9 @@ def named_features(text: str) -> frozenset[str]:
     """
     return frozenset(
         feature
-        for sentence in map(normalise, sentences(text))
-        for token in tokenize(sentence)
+        for sentence in sentences(text)
+        for part in stretches(sentence)
+        for token in tokenize(normalise(part))
         if not token.counted
         for feature in token.features
     )

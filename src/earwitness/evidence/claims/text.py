@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+LONGEST_READ = 1000  # characters
+
 _SENTENCE_END = re.compile(
+    r"(?=\s)(?:(?<=[.!?])"  # the cheap tests first: they rule out nearly every place
     r"(?<![Aa]pprox\.)(?<!\b[Rr]ef\.)(?<!\b[Nn]o\.)(?<!\b[Ss]td\.)(?<!\b[Dd]ev\.)(?<!\b[Aa]vg\.)"
     r"(?<!\bvs\.)(?<!s\.d\.)(?<!\bca\.)(?<!\b[Ss]t\.)(?<!coef\.)(?<!coeff\.)(?<!\bi\.e\.)(?<!\be\.g\.)"
-    r"(?<=[.!?])\s+(?!(?:It|Its|Th(?:is|at) (?:is|was|value|figure))\b)|\n"
+    r"\s+(?!(?:It|Its|Th(?:is|at) (?:is|was|value|figure))\b)|\n)"
 )
 _LIST_MARK = re.compile(r"^\W*?(?:[-*•+]|#+ [\d.]+|\(?(?:\d{1,2}|[A-Ha-h])[.)])(?:\s+|$)")
 _SPELLINGS = [
@@ -55,6 +58,18 @@ def sentences(text: str) -> Iterator[str]:
     for part in _SENTENCE_END.split(text):
         if sentence := _LIST_MARK.sub("", part.strip()):
             yield sentence
+
+
+def stretches(sentence: str) -> Iterator[str]:
+    """A sentence, or the parts of one that runs on: reading takes the square of its length."""
+    start = 0
+    while len(sentence) - start > LONGEST_READ:
+        earliest, latest = start + LONGEST_READ // 2, start + LONGEST_READ
+        breaks = (sentence.rfind(mark, earliest, latest) for mark in ("; ", ", ", " "))
+        end = next((place + 1 for place in breaks if place > 0), latest)
+        yield sentence[start:end]
+        start = end
+    yield sentence[start:]
 
 
 def normalise(sentence: str) -> str:

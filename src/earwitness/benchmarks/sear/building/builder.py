@@ -23,7 +23,7 @@ from earwitness.benchmarks.sear.rules import write_rules
 from earwitness.benchmarks.sear.writer import check_replaceable, writing
 from earwitness.corpora import Corpus
 from earwitness.features import EXTRACTOR
-from earwitness.runs import Progress, no_progress
+from earwitness.runs import Jobs, Progress, no_progress
 
 _RECIPES: dict[Recipe, type[PaperRecipe | FairRecipe]] = {"paper": PaperRecipe, "fair": FairRecipe}
 
@@ -35,7 +35,7 @@ def build(
     recipe: Recipe = "paper",
     seed: int = 0,
     min_group: int = MIN_GROUP,
-    jobs: int | None = 1,
+    jobs: Jobs = 1,
     progress: Progress = no_progress,
 ) -> Manifest:
     """Write a benchmark. The same corpora and settings give the same bytes.

@@ -9,7 +9,7 @@ from earwitness.base.errors import InputError
 from earwitness.benchmarks.sear.values import ValueTable
 from earwitness.corpora import Clip, Corpus
 from earwitness.measurements import measure_clips
-from earwitness.runs import Progress
+from earwitness.runs import Jobs, Progress
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class Partition:
 
 
 def measure_partitions(
-    corpora: Sequence[Corpus], *, jobs: int | None, progress: Progress
+    corpora: Sequence[Corpus], *, jobs: Jobs, progress: Progress
 ) -> tuple[list[Partition], dict[str, str]]:
     """Also returns the cause for each clip that could not be measured."""
     groups = _named_groups(corpora)

@@ -15,7 +15,7 @@ from earwitness.evidence.reference import Source, fit_reference
 from earwitness.features import FEATURES
 from earwitness.measurements import FeatureTable, measure_clips
 from earwitness.metrics import eer_threshold
-from earwitness.runs import Progress
+from earwitness.runs import Jobs, Progress
 
 _FEWEST_TRAINING_CLIPS = 20
 
@@ -44,7 +44,7 @@ def fix_baseline(
     choice: Reference | str | Path | None,
     *,
     needs_threshold: bool,
-    jobs: int | None,
+    jobs: Jobs,
     progress: Progress,
 ) -> Baseline:
     def measured(role: str, *labels: str) -> tuple[list[Target], FeatureTable]:

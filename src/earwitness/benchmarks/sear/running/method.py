@@ -1,7 +1,7 @@
 """How the questions are put and answered."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
 
 from earwitness.base.errors import InputError
 from earwitness.benchmarks.sear.rows import TASKS, Task
@@ -42,6 +42,8 @@ class Method:
         What an agent measures: the clip, another clip of its partition, or nothing.
     max_tokens
         For every reply. The default is 32 for a choice, and 256 otherwise.
+    adapt_reference
+        Set an agent's evidence against real speech from a channel like the clip's.
     """
 
     agent: Agent = "none"
@@ -51,6 +53,7 @@ class Method:
     context: Context = "none"
     evidence: Source = "matched"
     max_tokens: int | None = None
+    adapt_reference: bool = False
 
     def __post_init__(self) -> None:
         if self.agent == "none" and self.evidence == "swapped":
@@ -61,10 +64,19 @@ class Method:
                 "--agent tool-only asks no model, so --rotate, --silence, --context, --max-tokens "
                 "and --evidence none do not apply"
             )
+        if self.adapt_reference and (self.agent == "tool-only" or not self.measures):
+            raise InputError("--adapt-reference needs --agent fixed or adaptive, with evidence")
         if self.rotate and self.measures:
             raise InputError(
                 "an agent answers T2 and T3 by measurement, so --rotate does not apply"
             )
+
+    def settings(self) -> dict[str, Any]:
+        """A run begun before there was ``adapt_reference`` must still match."""
+        fields = asdict(self)
+        if not self.adapt_reference:
+            del fields["adapt_reference"]
+        return fields
 
     @property
     def measures(self) -> bool:

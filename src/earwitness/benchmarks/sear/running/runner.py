@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from earwitness.benchmarks.sear.records import KIND, REFERENCE_NAME, ClipRecord,
 from earwitness.benchmarks.sear.running.answering import Sitting
 from earwitness.benchmarks.sear.running.setup import Setup
 from earwitness.evaluation import Interview, interview_all
+from earwitness.evidence.adaptive import adaptive_reference
 from earwitness.features import Values
 from earwitness.runs import Progress, RunLog, no_progress, open_run
 
@@ -52,9 +53,9 @@ def run(
         },
         "notes": setup.notes,
     }
-    with open_run(folder, kind=KIND, settings=settings, details=details) as log:
+    with open_run(folder, kind=KIND, settings=settings, details=details, shard=setup.shard) as log:
         setup.baseline.reference.save(folder / REFERENCE_NAME)
-        done, tried, known = _so_far(setup, folder)
+        (done, tried, known), total = _so_far(setup, folder), len(setup.own)
         examiner = _Examiner(setup, model, log, known)
         work = _entries(setup, skip=done)
         if model is None:
@@ -66,7 +67,7 @@ def run(
             answered = _while_answering(records, is_bound=setup.method.measures, excused=tried)
             for count, record in enumerate(answered, start=len(done) + 1):
                 log.append(record)
-                progress(count, len(setup.targets))
+                progress(count, total)
 
 
 def _while_answering(
@@ -164,6 +165,9 @@ class _Examiner:
                 raise AudioError(error)
             if error := setup.table.errors[donor]:
                 raise AudioError(f"its evidence is from {setup.targets[donor].file_id}: {error}")
+            if setup.method.adapt_reference:
+                reference = adaptive_reference(load_audio(setup.paths[donor] or "").samples)
+                sitting.baseline = replace(setup.baseline, reference=reference)
             outcomes = sitting.answer()
         except AudioError as error:
             outcomes = sitting.failures(str(error), tuple(entry.questions))
@@ -191,10 +195,11 @@ class _Examiner:
 
 
 def _entries(setup: Setup, *, skip: Collection[str]) -> Iterator[tuple[int, Entry]]:
+    own = [(index, setup.targets[index]) for index in setup.own]
     for name in setup.partitions:
         wanted = {
             target.file_id: index
-            for index, target in enumerate(setup.targets)
+            for index, target in own
             if target.partition == name and target.subject not in skip
         }
         for entry in setup.benchmark.entries(name, setup.method.tasks_to_answer) if wanted else ():
@@ -205,13 +210,15 @@ def _entries(setup: Setup, *, skip: Collection[str]) -> Iterator[tuple[int, Entr
 
 def _so_far(setup: Setup, folder: Path) -> tuple[set[str], set[str], dict[str, dict[bytes, Reply]]]:
     """The clips that are finished, those that failed, and the replies about the unfinished."""
-    current = dict(zip((t.subject for t in setup.targets), setup.table.sha256s, strict=True))
+    current = {setup.targets[index].subject: setup.table.sha256s[index] for index in setup.own}
     done, tried = set[str](), set[str]()
     known: defaultdict[str, dict[bytes, Reply]] = defaultdict(dict)
-    for record in read_records(folder):
+    for record in read_records(folder, setup.shard):
+        if record.subject not in current:
+            continue
         if not isinstance(record, ClipRecord):
             known[record.subject][record.key] = record.reply
-        elif record.values and current.get(record.subject) not in (None, record.sha256):
+        elif record.values and current[record.subject] not in (None, record.sha256):
             raise InputError(
                 f"{folder} was run on other audio: {record.file_id} has changed; give a new folder"
             )
@@ -221,5 +228,5 @@ def _so_far(setup: Setup, folder: Path) -> tuple[set[str], set[str], dict[str, d
         else:
             tried.add(record.subject)
     if done or known:
-        logger.info("resuming: %d of %d clips are finished", len(done), len(setup.targets))
+        logger.info("resuming: %d of %d clips are finished", len(done), len(current))
     return done, tried, known

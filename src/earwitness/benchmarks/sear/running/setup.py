@@ -24,7 +24,7 @@ from earwitness.corpora import Corpus
 from earwitness.evidence import Reference
 from earwitness.features import EXTRACTOR
 from earwitness.measurements import FeatureTable
-from earwitness.runs import Progress, no_progress
+from earwitness.runs import WHOLE, Jobs, Progress, Shard, no_progress
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,10 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    """``donors[i]`` is the clip whose measurements an agent is given for clip i."""
+    """``donors[i]`` is the clip whose measurements an agent is given for clip i.
+
+    ``targets`` are those of the whole run. Only the ``shard``'s and their donors are measured.
+    """
 
     benchmark: Benchmark
     method: Method
@@ -52,10 +55,16 @@ class Setup:
     donors: list[int]
     baseline: Baseline
     notes: list[str]
+    shard: Shard = WHOLE
 
     @property
     def partitions(self) -> list[str]:
         return list(dict.fromkeys(target.partition for target in self.targets))
+
+    @property
+    def own(self) -> list[int]:
+        """The indices of the shard's targets."""
+        return _held(self.targets, self.shard)
 
     def settings(self) -> dict[str, Any]:
         clips = "\n".join(target.subject for target in self.targets)
@@ -65,7 +74,7 @@ class Setup:
             "benchmark": {name: self.benchmark.digest(name) for name in self.partitions},
             "clips": hashlib.sha256(clips.encode()).hexdigest(),
             "seed": self.seed,
-            **{name: getattr(self.method, name) for name in Method.__dataclass_fields__},
+            **self.method.settings(),
             "reference": self.baseline.digest,
             "threshold": self.baseline.threshold and round(self.baseline.threshold, 6),
         }
@@ -78,7 +87,8 @@ def prepare(
     selection: Selection,
     *,
     reference: Reference | str | Path | None = None,
-    jobs: int | None = 1,
+    jobs: Jobs = 1,
+    shard: Shard = WHOLE,
     progress: Progress = no_progress,
 ) -> Setup:
     targets = _choose(benchmark, selection)
@@ -98,12 +108,20 @@ def prepare(
         jobs=jobs,
         progress=progress,
     )
-    table = measure_located(paths, jobs=jobs, progress=progress)
     donors = list(range(len(targets)))
     if method.evidence == "swapped":
         donors = _swap(targets, selection.seed)
+    needed = {index for own in _held(targets, shard) for index in (own, donors[own])}
+    wanted = [path if index in needed else None for index, path in enumerate(paths)]
+    table = measure_located(wanted, jobs=jobs, progress=progress)
     notes = [*baseline.notes, *_other_audio(benchmark, targets, table)]
-    return Setup(benchmark, method, selection.seed, targets, paths, table, donors, baseline, notes)
+    return Setup(
+        benchmark, method, selection.seed, targets, paths, table, donors, baseline, notes, shard
+    )
+
+
+def _held(targets: Sequence[Target], shard: Shard) -> list[int]:
+    return [index for index, target in enumerate(targets) if shard.holds(target.subject)]
 
 
 def _other_audio(

@@ -20,15 +20,16 @@ class ClaimCounts:
 
 def count_claims(text: str, answer: str, values: Values, reference: Reference) -> ClaimCounts:
     """Check ``text``. The findings are those that the benchmark's ``answer`` states."""
+    stated = parse_claims(answer)
     findings: dict[str, Direction] = {
         claim.feature: claim.direction
-        for claim in parse_claims(answer)
+        for claim in stated
         if claim.direction in ("low", "high") and not claim.negated
     }
     # Saying a true thing twice earns nothing.
     distinct = {
         (claim.feature, claim.value, claim.bounds, claim.direction, claim.negated): claim
-        for claim in parse_claims(text)
+        for claim in (stated if text == answer else parse_claims(text))
     }
     checked = check_claims(distinct.values(), values, reference, established=findings)
     supported = [claim for claim in checked if claim.status == "supported"]

@@ -50,6 +50,8 @@ def summarize(run: RunTally, seed: int) -> SearScores:
         "model": run.header.details["model"],
         **{n: settings[n] for n in named},
     }
+    if settings.get("adapt_reference"):
+        method["adapt_reference"] = True
     method.update(run.graders.items())
     partitions = {
         name: _figures(list(clips.values()), decides(run), seed)

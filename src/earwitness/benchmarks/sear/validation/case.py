@@ -40,5 +40,5 @@ class Case:
     recipe: Recipe | None
     attack_names: re.Pattern[str]
 
-    def pairs(self, *tasks: Task) -> Iterator[QaPair]:
-        return (pair for task in tasks for pair in self.rows[task].qa_pairs)
+    def pairs(self, *tasks: Task) -> list[QaPair]:
+        return [pair for task in tasks for pair in self.rows[task].qa_pairs]

@@ -32,7 +32,8 @@ def check_cue(case: Case) -> Complaints:
                 elif letter == pair.answer and case.findings and case.recipe == "paper":
                     yield "traceable", f"{pair.qid}: the answer is neutral, but there are findings"
                 continue
-            yield from _check_truth(case, pair, letter, claim)
+            if fault := _untrue(case, pair, letter, claim):
+                yield "traceable", fault
             if letter == pair.answer and case.findings is not None:
                 top = [finding.kind for finding in case.findings[:1]]
                 if top != [(claim.feature, claim.direction)]:
@@ -41,7 +42,7 @@ def check_cue(case: Case) -> Complaints:
 
 def check_values(case: Case) -> Complaints:
     """T3 asks about the findings, hides the value, and has one true option."""
-    asked = []
+    asked, kinds = [], {finding.kind for finding in case.findings or ()}
     for pair in case.pairs("T3"):
         if (feature := asked_feature(pair.question)) is None:
             yield "options", f'{pair.qid}: cannot tell the feature of "{pair.question}"'
@@ -50,7 +51,7 @@ def check_values(case: Case) -> Complaints:
         if (
             case.findings
             and (direction := asked_direction(pair.question))
-            and (feature, direction) not in {one.kind for one in case.findings}
+            and (feature, direction) not in kinds
         ):
             yield "traceable", f"{pair.qid} calls {feature} {direction}, which is no finding"
         claims = {letter: parse_value(option, feature) for letter, option in pair.choices.items()}
@@ -58,7 +59,8 @@ def check_values(case: Case) -> Complaints:
             yield "options", f"{pair.qid}: the options differ in precision, or cannot be read"
         for letter, claim in claims.items():
             if claim is not None and claim.value is not None:
-                yield from _check_truth(case, pair, letter, claim)
+                if fault := _untrue(case, pair, letter, claim):
+                    yield "traceable", fault
                 if letter == pair.answer and _shows(pair.question, claim.value, claim.step):
                     yield "masked", f"{pair.qid} shows its answer in the question"
     if case.findings is not None:
@@ -68,10 +70,11 @@ def check_values(case: Case) -> Complaints:
             yield "questions", f"T3 asks about {asked}, and the findings are {found}"
 
 
-def _check_truth(case: Case, pair: QaPair, letter: str, claim: Claim) -> Complaints:
-    if case.values is not None and matches(claim, case.values) != (letter == pair.answer):
-        fault = "is not the measured" if letter == pair.answer else "is marked wrong, but is the"
-        yield "traceable", f"{pair.qid}: option {letter} {fault} {FEATURES[claim.feature].label}"
+def _untrue(case: Case, pair: QaPair, letter: str, claim: Claim) -> str | None:
+    if case.values is None or matches(claim, case.values) == (letter == pair.answer):
+        return None
+    fault = "is not the measured" if letter == pair.answer else "is marked wrong, but is the"
+    return f"{pair.qid}: option {letter} {fault} {FEATURES[claim.feature].label}"
 
 
 def _shows(question: str, value: float, step: float) -> bool:

@@ -17,7 +17,7 @@ from earwitness.benchmarks.sear.validation.case import Case, Check, Complaints
 from earwitness.benchmarks.sear.validation.checksums import check_files
 from earwitness.benchmarks.sear.values import ValueTable
 from earwitness.corpora import Corpus
-from earwitness.runs import Progress, no_progress
+from earwitness.runs import Jobs, Progress, no_progress
 
 _CLIP_CHECKS = (
     structure.check_alignment,
@@ -57,7 +57,7 @@ def validate(
     benchmark: Benchmark,
     *,
     corpora: Sequence[Corpus] = (),
-    jobs: int | None = 1,
+    jobs: Jobs = 1,
     progress: Progress = no_progress,
 ) -> Validation:
     """Values are held against the stored measurements or, given ``corpora``, against the audio."""
@@ -83,7 +83,8 @@ def validate(
             for rows in _aligned_rows(benchmark, name, counts, report):
                 first = rows["T1"]
                 place = f"{name}, {first.file_id}: "
-                values, own = (t.get(first.file_id) if t else None for t in (table, stored))
+                own = stored.get(first.file_id) if stored else None
+                values = table.get(first.file_id) if table and corpora else own
                 if table and values is None:
                     report.record(place, iter([("traceable", "the clip has no measurement")]))
                 found = (
@@ -131,5 +132,9 @@ def _attack_names(benchmark: Benchmark) -> re.Pattern[str]:
             names.update(row.attack for row in benchmark.rows("T1", partition))
         except InputError:
             continue  # the walk reports it
-    telling = [re.escape(name) for name in names if name and not wording.uses(name)]
-    return re.compile(rf"(?<!\w)(?:{'|'.join(['A[0-9][0-9]', *sorted(telling)])})(?!\w)")
+    telling = {re.escape(name): len(name) for name in names if name and not wording.uses(name)}
+    # With the look behind each name, not before all, the search can skip to their first letters.
+    whole = (
+        rf"{name}(?<!\w[\s\S]{{{n}}})" for name, n in [("A[0-9][0-9]", 3), *sorted(telling.items())]
+    )
+    return re.compile(rf"(?:{'|'.join(whole)})(?!\w)")

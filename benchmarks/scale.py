@@ -1,0 +1,112 @@
+"""CPU time and peak memory of the commands that take a corpus, at any size.
+
+    python -m benchmarks.scale FOLDER sear                 # as large as the published SEAR
+    python -m benchmarks.scale FOLDER tables --clips 2000 20000
+    python -m benchmarks.scale FOLDER audio --clips 100 1000
+    python -m benchmarks.scale FOLDER trials --clips 100000 1000000
+    python -m benchmarks.scale FOLDER hours --clips 2      # one recording of so many hours
+
+Each command is the real one, in a process of its own with one job. `sear` and `tables` start from
+a made-up feature table in the cache, so they show all but the measuring. `audio` starts with an
+empty cache. FOLDER needs about 5 GB for `sear`, and what it holds is used again. Needs Linux.
+"""
+
+import argparse
+import multiprocessing
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+_BUILD = "sear build corpus -o out/sear -j 1"
+_RUN = "sear run out/sear --audio corpus --agent tool-only -o out/run -j 1"
+_SEAR = [_BUILD, "sear validate out/sear", _RUN, "score out/run"]
+_SUITES = {
+    "sear": ("with_made_features", _SEAR),
+    "tables": (
+        "with_made_features",
+        [
+            "corpus corpus",
+            "features corpus -o out/features.parquet -j 1",
+            "reference corpus -o out/reference.json -j 1",
+            "detect corpus -o out/detect --detector tool-only -j 1",
+            "score out/detect --key corpus",
+            "export out/detect -o out/submission.txt --format asvspoof2021",
+            *_SEAR,
+            "sear build corpus -o out/fair --recipe fair -j 1",
+            "sear sample out/sear -o out/sample --clips 100",
+            "sear review out/sear --audio corpus -o out/review.html",
+        ],
+    ),
+    "audio": (
+        "with_audio",
+        [
+            "features corpus -o out/features.parquet -j 1",
+            "detect corpus -o out/detect -j 1",
+            "stress corpus -o out/stress --detector tool-only -c volume:0.5 -j 1",
+        ],
+    ),
+    "trials": ("with_scores", ["score corpus/scores.txt --key corpus/key.txt"]),
+    "hours": ("one_recording", ["analyze corpus/long.flac --json"]),
+}
+_SEAR_CLIPS = 223_382
+
+
+def make(maker: str, folder: Path, size: int) -> None:
+    from benchmarks import made_corpus
+
+    function: Callable[[Path, int], object] = getattr(made_corpus, maker)
+    function(folder / "corpus", size)
+    (folder / "made").touch()
+
+
+def cost(command: str, folder: Path) -> tuple[float, float]:
+    """Seconds of CPU, and the peak of resident memory in MB."""
+    with (folder / "output.txt").open("a") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "earwitness", *shlex.split(command)],
+            cwd=folder,
+            stdout=output,
+            stderr=output,
+        )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"`{command}` ended with {process.returncode}; see {output.name}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("suite", choices=_SUITES)
+    parser.add_argument("--clips", type=int, nargs="+", default=[_SEAR_CLIPS])
+    parser.add_argument("--command", action="append", help="Measure this in place of the suite's.")
+    arguments = parser.parse_args()
+    maker, commands = _SUITES[arguments.suite]
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    print(f"{'size':>9}  {'CPU s':>7}  {'peak MB':>7}  command")
+    for size in arguments.clips:
+        folder = arguments.folder.resolve() / f"{maker}-{size}"
+        os.environ["EARWITNESS_CACHE_DIR"] = str(folder / "cache")
+        if not (folder / "made").exists():
+            # A child's peak is never less than its parent's at the fork, so this one stays small.
+            maker_process = multiprocessing.Process(target=make, args=(maker, folder, size))
+            maker_process.start()
+            maker_process.join()
+        if not arguments.command:
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            if arguments.suite == "audio":
+                (folder / "cache" / "measurements-1.sqlite").unlink(missing_ok=True)
+        for command in arguments.command or commands:
+            seconds, megabytes = cost(command, folder)
+            print(f"{size:9,}  {seconds:7.1f}  {megabytes:7.0f}  {command}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

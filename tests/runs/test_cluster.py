@@ -1,0 +1,122 @@
+"""On a cluster and in shards, the results are those of one local run."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from earwitness.analysis.batch import detect_corpus
+from earwitness.base.errors import InputError
+from earwitness.benchmarks.sear import running, scoring
+from earwitness.benchmarks.sear.benchmark import open_benchmark
+from earwitness.corpora import read_corpus
+from earwitness.detectors import DetectorSpec
+from earwitness.evaluation.models import PooledModel
+from earwitness.measurements import measure_clips
+from earwitness.results import score_file
+from earwitness.runs import WHOLE, Cluster, Shard, process_pool, residents
+from earwitness.stress.records import read_trials
+from earwitness.stress.sweep import sweep
+from earwitness.stress.worker import Setup
+from tests.runs.echo import Echo
+from tests.sounds import EXAMPLES
+
+STORED = Path(__file__).parents[1] / "stored"
+TOOL_ONLY = DetectorSpec("tool-only")
+CORPUS = read_corpus(EXAMPLES)
+SHARDS = [Shard(index, 3) for index in (2, 3, 1)]
+
+
+def stress(folder, **options):
+    sweep(CORPUS, folder, Setup(detector=TOOL_ONLY), conditions=["volume:0.5"], limit=8, **options)
+    return read_trials(folder)
+
+
+def sear(folder, model, *, shard=WHOLE, **method):
+    benchmark, method = open_benchmark(STORED / "sear-benchmark-v1"), running.Method(**method)
+    setup = running.prepare(benchmark, [CORPUS], method, running.Selection(), shard=shard)
+    running.run(setup, folder, model=model)
+    return scoring.score(folder)
+
+
+def detect(folder, **options):
+    detect_corpus(CORPUS, folder, TOOL_ONLY, **options)
+    return (folder / "scores.csv").exists() and (folder / "scores.csv").read_text()
+
+
+def held():
+    return len(residents._functions)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    from tests.runs.schedulers import scheduler
+
+    monkeypatch.chdir(EXAMPLES)
+    paths = sorted(Path("human").glob("*.flac"))
+    rows, scores = measure_clips(paths).rows, detect(tmp_path / "detect")
+    trials, loads = stress(tmp_path / "stress"), tmp_path / "loads"
+    answers = sear(tmp_path / "sear", Echo(tmp_path / "local load")).partitions
+
+    monkeypatch.setenv("EARWITNESS_CACHE_DIR", str(tmp_path / "empty"))
+    with scheduler(2, tmp_path) as (client, workers):
+        cluster = Cluster(client.scheduler.address)
+        np.testing.assert_array_equal(measure_clips(paths, jobs=cluster).rows, rows)
+        with process_pool(cluster) as pool:
+            model = PooledModel(partial(Echo, loads), pool)
+            assert sear(tmp_path / "sear 2", model).partitions == answers
+            assert model.concurrency == 4
+        assert len(pids := loads.read_text().split()) == len(set(pids))
+        assert set(map(int, pids)) <= {worker.pid for worker in workers}
+        assert set(client.run(held).values()) == {0}
+
+        def kill_one(done, total):
+            if done == 1:
+                workers[0].kill()
+
+        assert stress(tmp_path / "stress 2", jobs=cluster, progress=kill_one) == trials
+        assert workers[0].wait() != 0
+        assert detect(tmp_path / "detect 2", jobs=cluster) == scores
+
+
+def test_a_scheduler_file_that_is_missing_is_one_line(tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="expected tcp://HOST:PORT"):
+        measure_clips([], jobs=Cluster(str(tmp_path / "scheduler.json")))
+
+
+def test_the_last_shard_of_detect_writes_the_scores(tmp_path):
+    assert not any(detect(tmp_path / "parts", shard=shard) for shard in SHARDS[:2])
+    with pytest.raises(InputError, match="still lacks shard 1 of 3"):
+        score_file(tmp_path / "parts")
+    assert detect(tmp_path / "parts", shard=SHARDS[2]) == detect(tmp_path / "whole")
+
+
+def test_shards_run_apart_merge_once_copied_together(tmp_path):
+    for shard in SHARDS:
+        assert not detect(tmp_path / str(shard.index), shard=shard)
+        shutil.copytree(tmp_path / str(shard.index), tmp_path / "all", dirs_exist_ok=True)
+    assert score_file(tmp_path / "all").figures.trials == len(CORPUS)
+    assert (tmp_path / "all" / "scores.csv").read_text() == detect(tmp_path / "whole")
+
+
+def test_shards_of_stress_and_sear_make_the_whole_run(tmp_path):
+    parts = [stress(tmp_path / "parts", shard=shard) for shard in SHARDS]
+    assert len(parts[0]) < len(parts[-1])
+    assert parts[-1] == stress(tmp_path / "whole")
+
+    model, method = Echo(tmp_path / "loads"), {"agent": "fixed", "evidence": "swapped"}
+    parts = [sear(tmp_path / "sear parts", model, shard=shard, **method) for shard in SHARDS]
+    assert [fault.kind for fault in parts[0].faults] == ["unfinished"]
+    assert parts[-1].partitions == sear(tmp_path / "sear", model, **method).partitions
+
+
+def test_the_last_shard_of_features_writes_the_table(cli, tmp_path):
+    command = ("features", STORED / "clips.csv", "-j", 1, "-o")
+    assert "still lacks shard 1 of 2" in cli(*command, tmp_path / "a.csv", "--shard", "0/2").stderr
+    assert not (tmp_path / "a.csv").exists()
+    cli(*command, tmp_path / "a.csv", "--shard", "1/2")
+    cli(*command, tmp_path / "b.csv")
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
