@@ -98,6 +98,8 @@ def steadiness(trial: Trial) -> None:
         return np.round(transforms.change_volume(samples, gain=10 ** (db / 20)) * 32767) / 32768
 
     changes = {
+        "-20 dB": lambda samples: samples / 10,
+        "+6 dB": lambda samples: samples * 10 ** (6 / 20),
         "-20 dB, in 16 bits": partial(stored, db=-20),
         "+6 dB, clipped, in 16 bits": partial(stored, db=6),
         "1 s of zeros at each end": lambda samples: np.pad(samples, SAMPLE_RATE),

@@ -46,7 +46,7 @@ def test_a_batch_gives_a_line_each_and_goes_on_after_a_bad_file(cli, tmp_path):
 
 
 def test_the_text_shows_the_verdict_the_cues_and_how_weak_the_detector_is(cli):
-    text = " ".join(cli("analyze", FAKE).stdout.split())
+    text = " ".join(cli("analyze", FAKE, "--detector", "tool-only").stdout.split())
     assert "INCONCLUSIVE: against this reference the Tool-only score cannot tell" in text
     assert "high-band floor low -100.0 dB -75.7 to -27.9 dB" in text
     assert "Tool-only is a weak detector" in text
@@ -99,7 +99,7 @@ def test_without_speech_no_detector_gives_a_verdict(samples, reason):
     ids=["clean", "mp3", "telephone", "upsampled", "short", "clipped", "quiet"],
 )
 def test_conditions_are_warned_about(content, expected):
-    *warnings, _ = earwitness.analyze(content).warnings
+    warnings = earwitness.analyze(content).warnings
     assert len(warnings) == len(expected)
     assert all(map(str.startswith, warnings, expected))
 

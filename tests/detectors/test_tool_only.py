@@ -21,14 +21,15 @@ def test_the_score_is_the_mean_of_capped_deviations_of_the_35():
 
 def test_a_narrow_reference_does_not_accuse_speech_from_elsewhere():
     for path in (EXAMPLES / "human").iterdir():
-        result = earwitness.analyze(path, reference="asvspoof2019")
+        result = earwitness.analyze(path, reference="asvspoof2019", detector="tool-only")
         assert result.spoof_score > result.thresholds[1]
         assert "unlike the reference's corpus" in result.reason
 
 
 def verdicts(corpus, **options):
     return Counter(
-        (clip.label, earwitness.analyze(clip.path, **options).verdict) for clip in corpus
+        (clip.label, earwitness.analyze(clip.path, detector="tool-only", **options).verdict)
+        for clip in corpus
     )
 
 
@@ -46,7 +47,11 @@ def test_it_decides_only_where_it_has_earned_that(shared):
     spoof = next(
         c
         for c in asvspoof
-        if earwitness.analyze(c.path, reference="asvspoof2019").verdict == "spoof"
+        if earwitness.analyze(c.path, reference="asvspoof2019", detector="tool-only").verdict
+        == "spoof"
     )
     compressed = encode(load_audio(spoof.path).samples, "mp3", "libmp3lame")
-    assert "lossy codec" in earwitness.analyze(compressed, reference="asvspoof2019").reason
+    assert (
+        "lossy codec"
+        in earwitness.analyze(compressed, reference="asvspoof2019", detector="tool-only").reason
+    )

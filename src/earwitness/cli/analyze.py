@@ -1,5 +1,6 @@
 """``analyze``."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -154,7 +155,9 @@ def analyze(
             results.append(replace(result, path=path))
             _show(results[-1], explanation, as_json=as_json)
             if report:
-                exhibits.append(_exhibit(recording, results[-1], statistics, explanation))
+                exhibits.append(
+                    _exhibit(recording, results[-1], statistics, explanation, speaker or ())
+                )
     if labels and results:
         write_labels(labels, results)
         tell(f"wrote {labels}: {sum(len(one.regions) for one in results)} suspicious stretches")
@@ -179,6 +182,7 @@ def _exhibit(
     result: "Analysis",
     reference: "Reference",
     explanation: "Explanation | None",
+    speaker: Sequence[Path],
 ) -> "Exhibit":
     from earwitness.base.files import file_sha256
     from earwitness.report.pages.recording import Exhibit
@@ -191,6 +195,7 @@ def _exhibit(
         analysis=result,
         reference=reference,
         explanation=explanation,
+        known_real=[(str(known), file_sha256(known)) for known in speaker if known.is_file()],
     )
 
 

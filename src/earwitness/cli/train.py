@@ -104,7 +104,7 @@ def train(
         if any((*of_networks, pgd_epsilon, freeze, manipulations, precision != "float32")):
             raise InputError(
                 f"{detector} is cross-validated over train and dev, with channels of its own; "
-                "leave out --dev and the options of a network's schedule, augmentation and precision"
+                "leave out --dev, and a network's schedule, augmentation and precision"
             )
         recipe = Recipe.of(
             detector,

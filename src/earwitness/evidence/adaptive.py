@@ -143,7 +143,8 @@ def _blend(name: str, own: Statistic, others: Statistic) -> Statistic:
     if own.median is None:
         return own
     share = min(own.count / (own.count + _PRIOR_PIECES), 0.75)
-    scale = np.sqrt(share * (own.scale or 0) ** 2 + (1 - share) * (others.scale or 0) ** 2)
+    wide = others.scale or 0
+    scale = max(own.scale or 0, wide / 10) ** share * wide ** (1 - share)
     return Statistic(
         float(np.clip(own.median, *FEATURES[name].bounds)), float(scale) / 1.4826, own.count
     )

@@ -13,7 +13,7 @@ _MOST_FRAMES = 2000
 _BIN_HZ = SAMPLE_RATE / _FRAME
 _CLIFF_DB = 18
 _HOLE_DB = 25
-_CODED_SHARE = 0.012  # noise alone leaves 0.003, and the gaps between harmonics a little more
+_CODED_SHARE = 0.02  # noise alone leaves 0.003, and the gaps between harmonics more
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,8 @@ class Channel:
     ----------
     bandwidth_hz
         Where the spectrum falls off a cliff, or 8,000 if it does not.
+    low_share
+        Of the energy, from 100 to 1,500 Hz, where any voice has much of it.
     top_db
         The level from 7.2 to 7.8 kHz, against that of the whole band.
     holes
@@ -35,6 +37,7 @@ class Channel:
     """
 
     bandwidth_hz: float
+    low_share: float
     top_db: float
     holes: float
     snr_db: float
@@ -78,6 +81,9 @@ def estimate_channel(samples: Samples) -> Channel:
     top = spectrum[round(7200 / _BIN_HZ) : round(7800 / _BIN_HZ)].mean()
     return Channel(
         bandwidth_hz=edge * _BIN_HZ,
+        low_share=float(
+            spectrum[round(100 / _BIN_HZ) : round(1500 / _BIN_HZ)].sum() / spectrum.sum()
+        ),
         top_db=max(float(_decibels(top / spectrum.mean())), -100),
         holes=_holes(cells[:, round(1500 / _BIN_HZ) : min(edge - 8, round(7000 / _BIN_HZ))]),
         snr_db=min(float(_decibels(speech / noise)), 70),

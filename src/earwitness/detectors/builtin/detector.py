@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from earwitness.audio import Recording
 from earwitness.base.errors import BackendError
 from earwitness.base.extras import require
@@ -28,12 +30,14 @@ if TYPE_CHECKING:
 
 _LEAST_SPEECH_S = 0.6
 _NARROWEST_HZ = 2800
-_LEAST_SNR_DB = 7
+_LEAST_LOW_SHARE = 0.005
+_LEAST_SNR_DB = 6
+_MARKED_FROM = 0.3
 _BACKGROUND_DB = 35  # under the loudest speech
 
 _TRY_THE_ENCODER = (
-    "builtin-ssl decides more recordings: add --detector builtin-ssl. It needs the `neural` extra, "
-    "and downloads a public speech encoder once."
+    "Ask builtin-ssl, which decides more recordings (--detector builtin-ssl). It needs the neural "
+    "extra, and downloads a public speech encoder once."
 )
 _TRY_MORE = "A longer recording of the voice, or a copy nearer the original, may settle it."
 
@@ -113,7 +117,7 @@ class Builtin:
             return (Segment(steps[0].start_s, steps[-1].end_s, score),) if is_spoof else ()
         windows = (steps[-1].end_s - steps[0].start_s) / (WINDOW * FRAME_S)
         alarm = about.alarm + about.alarm_growth * math.log(windows)
-        runs = join_segments(steps, threshold=max(about.alarm / 2, 0.1))
+        runs = join_segments(steps, threshold=_MARKED_FROM)
         return tuple(run for run in runs if is_spoof or run.spoof_score >= alarm)
 
 
@@ -128,11 +132,12 @@ def _obstacle(
 ) -> str | None:
     """Why the score means nothing here, whatever it is."""
     speech_s = sum(tile.speech_s for tile in speech)
-    if not speech and sum(tile.speech_s for tile in tiles) >= _LEAST_SPEECH_S:
+    channel = estimate_channel(recording.samples)
+    is_voice = speech and channel.low_share >= _LEAST_LOW_SHARE
+    if not is_voice and sum(tile.speech_s for tile in tiles) >= _LEAST_SPEECH_S:
         return "this sounds like music or noise, not speech"
     if speech_s < _LEAST_SPEECH_S:
         return f"there is too little speech: under {_LEAST_SPEECH_S} s"
-    channel = estimate_channel(recording.samples)
     if channel.snr_db < _LEAST_SNR_DB:
         return f"music or noise covers the speech, which is only {channel.snr_db:.0f} dB above it"
     if channel.bandwidth_hz < _NARROWEST_HZ or sum(t.speech_s for t in familiar) < speech_s / 2:
@@ -162,6 +167,8 @@ def load_builtin(
 @lru_cache(maxsize=4)
 def _load(path: Path, device: str | None, _version: tuple[int, int]) -> Builtin:
     weights = Weights.read(path)
+    # Once glibc has freed a block so large, it stops returning each tile's arrays to the system.
+    np.empty(16 << 20, np.uint8)
     if (used := weights.about.encoder) is None:
         return Builtin(weights)
     require("neural", "torch", "transformers", purpose=weights.about.name)

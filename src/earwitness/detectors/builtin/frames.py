@@ -39,7 +39,8 @@ def power(values: Array) -> Array:
 
 def windowed(samples: Samples, size: int, hop: int, *, padded_to: int | None = None) -> Array:
     """One Hann-windowed frame centred on each hop."""
-    frames = sliding_window_view(np.pad(samples, (size - hop) // 2), size)[::hop]
+    edge = np.zeros((size - hop) // 2, np.float32)
+    frames = sliding_window_view(np.concatenate([edge, samples, edge]), size)[::hop]
     result = np.zeros((len(frames), padded_to or size), np.float32)
     np.multiply(frames, hann(size), out=result[:, :size])
     return result

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Self, TypeAlias
 
@@ -54,7 +54,7 @@ def split(samples: Samples) -> list[Samples]:
     return [samples[start:end] for start, end in pairwise(edges)]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tile:
     """Every array has a row for each frame.
 
@@ -91,6 +91,7 @@ class Tile:
             np.concatenate([tile.periodicity for tile in tiles]),
         )
 
+    @cached_property
     def weights(self) -> Array:
         """How far each frame is voiced speech, unvoiced speech and a pause, as (3, frames)."""
         level = self.level_db - self.speech_db
@@ -100,17 +101,16 @@ class Tile:
 
     @property
     def speech_s(self) -> float:
-        return float(self.weights()[:2].sum()) * FRAME_S
+        return float(self.weights[:2].sum()) * FRAME_S
 
-    @property
+    @cached_property
     def speech_db(self) -> float:
         return _speech_level_db(self.level_db)
 
     def pooled(self) -> Cues:
         """Each cue's means over the three kinds of frame. A rare kind leans on the others."""
-        weights = self.weights()
-        heard = weights.sum(axis=0)
-        weights += 0.01 * heard
+        heard = self.weights.sum(axis=0)
+        weights = self.weights + 0.01 * heard
         weights /= weights.sum(axis=1, keepdims=True)
         cues = {
             name: ((heard / heard.sum() if name == ENCODER_CUE else weights) @ values).ravel()

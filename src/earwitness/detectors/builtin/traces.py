@@ -54,7 +54,9 @@ def _prominence(energy: Array, size: int) -> Array:
     width = _SURROUND_HZ * size // SAMPLE_RATE
     energy = energy[:-1].reshape(-1, width)
     blocks = np.sqrt(energy) @ np.full(width, 1 / width, np.float32)
-    floor = np.convolve(np.pad(blocks, 1, "edge"), np.full(3, 1 / 3, np.float32), "valid")
+    floor = np.convolve(
+        np.concatenate([blocks[:1], blocks, blocks[-1:]]), np.full(3, 1 / 3, np.float32), "valid"
+    )
     prominence: Array = energy / (4 / np.pi * floor**2 + 1e-20)[:, None]
     return prominence.ravel()
 

@@ -33,7 +33,7 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     thresholds
         Under the first a score is bona fide, and from the second it is a spoof.
     alarm, alarm_growth
-        The score that one 2 s window of real speech in a hundred reaches, and how much higher the
+        The score that one 2 s window of real speech in 25 reaches, and how much higher the
         highest of them is for each e-fold of windows.
     speech_offset
         Added to the weighted cues, it gives a number that is negative for anything but speech.

@@ -20,8 +20,9 @@ from earwitness.metrics import cllr, eer, mean_interval
 from earwitness.training.builtin.regression import PENALTY, Scaling, regress
 from earwitness.training.builtin.table import Table
 
-_FALSE_ALARMS, _MISSES = 0.01, 0.05
-_MADE_WEIGHT = 0.1  # of the fakes that we made, against the corpus's own
+_FALSE_ALARMS, _MISSES = 0.01, 0.1
+_MARKED_WINDOWS = 0.04  # of real speech: a mark accuses nobody, and only withholds "bona fide"
+_MADE_WEIGHT = 0.15  # of the fakes that we made, against the corpus's own
 _SPEECH_TURNED_AWAY = 0.002
 
 
@@ -68,7 +69,7 @@ def fit_weights(table: Table, *, encoder: EncoderUsed | None, sources: list[str]
         max(0.0, float(np.quantile(ratios[~is_fake, 0], 1 - _FALSE_ALARMS))),
     )
     windows = ratios[~is_fake, 1]
-    alarm = max(0.0, float(np.quantile(windows, 1 - _FALSE_ALARMS)))
+    alarm = max(0.0, float(np.quantile(windows, 1 - _MARKED_WINDOWS)))
     tail = np.sort(windows)[-max(len(windows) // 50, 3) :]
     distances = distance({cue: values[:speech] for cue, values in table.cues.items()}, terms)
     about = Description(

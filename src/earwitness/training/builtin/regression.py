@@ -13,8 +13,8 @@ from earwitness.detectors.builtin.traces import SUMMARIES
 from earwitness.detectors.builtin.weights import hold
 
 # Chosen by cross-validation over sources. A measurement's scale is how large a weight it may take.
-PENALTY = 0.06
-_PAUSE_SCALE, _TRACE_SCALE, _SUMMARY_SCALE, _ENCODER_SCALE = 0.5, 2, 4, 0.45
+PENALTY = 0.04
+_PAUSE_SCALE, _TRACE_SCALE, _SUMMARY_SCALE, _ENCODER_SCALE = 0.5, 2, 4, 0.55
 
 
 @dataclass(frozen=True, slots=True)

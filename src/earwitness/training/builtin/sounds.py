@@ -13,17 +13,37 @@ _SCALE = (0, 2, 4, 5, 7, 9, 11)
 
 
 def other_sound(rng: Generator, recorded: Sequence[Samples]) -> Samples:
-    """Three seconds of a ``recorded`` sound, of made-up music, or of noise."""
+    """Three seconds of a ``recorded`` sound, or of made-up music, whistles or noise."""
     chance = rng.random()
     if recorded and chance < 0.5:
         sound = one_of(recorded, rng)
         start = rng.integers(max(len(sound) - _LENGTH, 0) + 1)
         sound = transforms.change_speed(sound[start:][:_LENGTH], rate_hz=rng.uniform(12e3, 20e3))
         return transforms.fit_length(sound, _LENGTH)
-    if chance < 0.88:
+    if chance < 0.8:
         return _music(rng)
+    if chance < 0.91:
+        return _whistles(rng)
     noise = coloured_noise(_LENGTH, rng)
     return transforms.add_noise(hum(_LENGTH, rng), noise=noise, snr_db=rng.uniform(-40, 40))
+
+
+def _whistles(rng: Generator) -> Samples:
+    """Gliding tones in bursts, which have the rhythm of speech, as birds and sirens do."""
+
+    def wander(per_second: float) -> Samples:
+        knots = rng.standard_normal(int(3 * per_second) + 2)
+        curve = np.interp(np.arange(_LENGTH) * per_second / SAMPLE_RATE, range(len(knots)), knots)
+        return curve.astype(np.float32)
+
+    hertz = rng.uniform(700, 4500) * 2 ** (rng.uniform(0.05, 0.35) * wander(rng.uniform(3, 40)))
+    phase = 2 * np.pi * np.cumsum(hertz.clip(max=7500), dtype=float) / SAMPLE_RATE
+    song = (np.sin(phase) * np.maximum(wander(rng.uniform(4, 20)), 0) ** 2).astype(np.float32)
+    room = transforms.synthetic_room(rt60_s=rng.uniform(0.05, 0.8), rng=rng, direct_db=12)
+    noise = coloured_noise(_LENGTH, rng)
+    return transforms.add_noise(
+        transforms.reverberate(song, response=room), noise=noise, snr_db=rng.uniform(10, 60)
+    )
 
 
 def _music(rng: Generator) -> Samples:

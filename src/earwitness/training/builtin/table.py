@@ -35,7 +35,7 @@ class Table:
 
 
 def read_table(maker: Maker, sources: Sequence[Source]) -> Table:
-    folds, rows, groups = _deal(sources), [], []
+    folds, rows, groups = deal_folds(sources), [], []
     parts: dict[str, list[Array]] = {}
     for source in sorted(sources, key=lambda source: source.kind == "other"):
         found, cues = maker.read(source)
@@ -53,7 +53,7 @@ def read_table(maker: Maker, sources: Sequence[Source]) -> Table:
     )
 
 
-def _deal(sources: Sequence[Source]) -> dict[str, int]:
+def deal_folds(sources: Sequence[Source]) -> dict[str, int]:
     """The largest group first, each to the fold that is shortest of what it holds."""
     sizes: dict[str, Array] = {}
     for source in sources:
