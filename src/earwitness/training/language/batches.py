@@ -1,5 +1,6 @@
 """From conversations to tensors, and from those to the loss on the replies."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ class Batcher:
         self._prompts, self._tokenizer, self._size = prompts, prompts.tokenizer, size
         self._stops = stop_tokens(network, prompts.tokenizer)
         self._context = context_length(network)
+        self._lock = threading.Lock()  # a tokenizer keeps its padding as state between calls
 
     def batches(self, chats: Sequence[Chat]) -> list[Batch]:
         """Conversations of similar length go together, so that little of a batch is padding."""
@@ -42,11 +44,12 @@ class Batcher:
         for chat in sorted(chats, key=_characters):
             request = chat.request()
             kinds[self._prompts.kind(request)].append((chat, request))
-        return [
-            self._batch(pairs[start : start + self._size])
-            for pairs in kinds.values()
-            for start in range(0, len(pairs), self._size)
-        ]
+        with self._lock:
+            return [
+                self._batch(pairs[start : start + self._size])
+                for pairs in kinds.values()
+                for start in range(0, len(pairs), self._size)
+            ]
 
     def _batch(self, pairs: Sequence[tuple[Chat, Request]]) -> Batch:
         inputs = self._prompts.encode([request for _, request in pairs])
