@@ -16,6 +16,7 @@ from earwitness.metrics.curve import Curve
 from earwitness.report.figures.charts import det_chart
 from earwitness.report.figures.gauges import contribution_gauges, score_gauge
 from earwitness.report.figures.tracks import suspicion, tracks
+from earwitness.report.pages.player import player
 from earwitness.report.pages.recording import Exhibit, exhibit_view, recording_report
 from earwitness.report.pages.result import result_view
 from earwitness.results.runs import compare_runs
@@ -51,6 +52,7 @@ def test_overlapping_segments_share_out_their_time():
     drawn = suspicion(segments, duration_s=4, neutral=0)
     assert (drawn.above, drawn.below) == ("M0 50V2.38H50V50Z", "M50 50V73.81H100V50Z")
     assert drawn.peak == segments[0]
+    assert suspicion([Segment(0, 1, 0), segments[1]], duration_s=4, neutral=0).peak == segments[1]
 
 
 def test_gauges_keep_their_order_and_stay_in_view():
@@ -118,6 +120,13 @@ def test_a_verdict_that_was_withheld_gets_no_needle():
     shown, hidden = (exhibit_view(Exhibit(analysis=one, **rest)) for one in (accused, withheld))
     assert shown.gauge.value > shown.gauge.high
     assert hidden.gauge is None
+
+
+def test_segments_that_were_not_judged_get_no_timeline():
+    recording = load_audio(sounds.vowels(), sample_rate=sounds.RATE)
+    analysis, blank = analyze(recording, detector="tool-only"), Segment(0, 1, 0)
+    assert player(recording, replace(analysis, segments=(blank, blank))).suspicion is None
+    assert player(recording, replace(analysis, segments=(blank, Segment(1, 2, 1)))).suspicion
 
 
 def test_score_and_compare_write_reports_that_show_faults(cli, tmp_path):

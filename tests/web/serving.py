@@ -13,7 +13,7 @@ from earwitness.web.server import address, listen, make_server
 from earwitness.web.workbench import Workbench
 
 CLIPS = Path(__file__).parents[2] / "examples/clips"
-HUMAN, ESPEAK = CLIPS / "human/austen-0880.flac", CLIPS / "espeak/austen-0880.flac"
+HUMAN, ESPEAK = CLIPS / "human/austen-0930.flac", CLIPS / "espeak/austen-0880.flac"
 SAME_SPEAKER = [CLIPS / "human/austen-0870.flac", CLIPS / "human/austen-0920.flac"]
 
 

@@ -27,13 +27,14 @@ def test_the_command_in_a_report_gives_what_the_api_gave(client, cli, tmp_path):
         shutil.copy(path, tmp_path)
     form = {"files": files, "data": {"prior": "0.1"}}
     answer = client.post("/api/analyze", **form).json()
-    assert (answer["origin"]["codec"], answer["prior"]) == ("opus", 0.1)
+    assert answer["origin"]["codec"] == "opus"
 
     report = client.post("/api/report", **form)
     assert report.headers["content-disposition"].endswith("-a%20note.webm.report.html")
     assert hashlib.sha256(content).hexdigest() in report.text
     assert hashlib.sha256(SAME_SPEAKER[0].read_bytes()).hexdigest() in report.text
     command = unescape(report.text.rpartition("<pre><code>")[2].partition("<")[0])
+    assert "--prior 0.1 --speaker" in command
     printed = cli(*shlex.split(command)[1:], "--json", cwd=tmp_path).stdout
     assert json.loads(printed) == answer | {"path": "./-a note.webm"}
 
@@ -72,13 +73,12 @@ def _silence(seconds):
     [
         ("analyze", b"", {}, "a.wav: the file is empty"),
         ("analyze", b"words, and no sound", {}, "a.wav: not audio"),
-        ("analyze", _silence(21), {}, "longer than the limit of 20 s"),
         ("analyze", _silence(1), {"prior": "50"}, "prior: input should be less than 1"),
         ("analyze", _silence(1), {"prior": "nan"}, "prior: input should be"),
         ("check", _silence(1), {}, "text: field required"),
         ("check", _silence(1), {"text": "a" * 20_001}, "at most 20000 characters"),
     ],
-    ids=["empty", "text", "long", "percent", "nan", "no text", "long text"],
+    ids=["empty", "text", "percent", "nan", "no text", "long text"],
 )
 def test_bad_input_gets_one_line(client, route, content, data, cause):
     answer = client.post(f"/api/{route}", files={"file": ("a.wav", content)}, data=data)
@@ -86,7 +86,10 @@ def test_bad_input_gets_one_line(client, route, content, data, cause):
     assert cause in answer.json()["error"]
 
 
-def test_known_real_recordings_share_one_limit(client):
+def test_a_long_recording_is_refused_and_known_real_ones_share_the_limit(client):
+    answer = client.post("/api/analyze", files={"file": ("a.wav", _silence(21))})
+    assert answer.status_code == 413
+    assert "a.wav: the recording is longer than the limit of 20 s" in answer.json()["error"]
     files = upload(HUMAN) + [("speaker", ("a.wav", _silence(11)))] * 2
     assert "over 20 s together" in client.post("/api/analyze", files=files).json()["error"]
 

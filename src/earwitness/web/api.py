@@ -67,8 +67,8 @@ router = APIRouter(
     responses={
         "4XX": _answer(
             Refusal,
-            "401: no token. 403: another site. 404: no such run. 408: stalled. 413: too large. "
-            "422: unusable or too long. 429: the queue is full; wait as Retry-After says.",
+            "401: no token. 403: another site. 404: no such run. 408: stalled. 413: too large or "
+            "too long. 422: unusable input. 429: the queue is full; wait as Retry-After says.",
         ),
         503: _answer(Refusal, "A detector or a file cannot be loaded."),
     },

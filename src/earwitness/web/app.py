@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from earwitness.base.errors import EarwitnessError, InputError
+from earwitness.base.errors import EarwitnessError, InputError, TooLongError
 from earwitness.base.version import __version__
 from earwitness.web import api, browser, page
 from earwitness.web.guard import Guard
@@ -41,7 +41,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         causes = (f"{fault['loc'][-1]}: {fault['msg'].lower()}" for fault in error.errors())
         return refusal(request, 422, "; ".join(causes))
     if isinstance(error, InputError):
-        return refusal(request, 422, str(error))
+        return refusal(request, 413 if isinstance(error, TooLongError) else 422, str(error))
     return refusal(request, 503, str(error))
 
 

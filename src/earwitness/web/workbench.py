@@ -12,7 +12,7 @@ import numpy as np
 from earwitness.analysis import Analysis, analyze
 from earwitness.analysis.checking import ClaimCheck, check
 from earwitness.audio import SAMPLE_RATE, Recording, load_audio, wav_bytes
-from earwitness.base.errors import AudioError
+from earwitness.base.errors import AudioError, TooLongError
 from earwitness.evidence import Reference, load_reference
 from earwitness.evidence.adaptive import reference_for
 from earwitness.evidence.reference import ADAPTIVE
@@ -129,7 +129,7 @@ class Workbench:
             speaker.append(known)
             known_real.append((upload.name, digest))
             if sum(one.duration_s for one in speaker) > self.limits.duration_s:
-                raise AudioError(
+                raise TooLongError(
                     f"the known-real recordings last over {self.limits.duration_s:g} s together; "
                     "send fewer"
                 )
@@ -141,5 +141,5 @@ class Workbench:
         try:
             recording = load_audio(content, longest_s=self.limits.duration_s)
         except AudioError as error:
-            raise AudioError(f"{upload.name}: {error}") from error
+            raise type(error)(f"{upload.name}: {error}") from error
         return hashlib.sha256(content).hexdigest(), recording

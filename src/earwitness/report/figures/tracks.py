@@ -80,7 +80,8 @@ def suspicion(segments: Sequence[Segment], *, duration_s: float, neutral: float)
     return Suspicion(
         above="".join(path for is_above, path in bars if is_above),
         below="".join(path for is_above, path in bars if not is_above),
-        peak=segments[int(scores.argmax())],
+        # A score of exactly 0 marks a stretch without speech.
+        peak=max(segments, key=lambda one: (one.spoof_score != 0, one.spoof_score)),
     )
 
 

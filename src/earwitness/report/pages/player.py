@@ -26,14 +26,15 @@ def player(recording: Recording, analysis: Analysis | None = None) -> Player:
         duration_s=recording.duration_s,
         wav=wav_bytes(recording.samples, sample_rate=recording.sample_rate) if fits else None,
         tracks=tracks(recording),
-        suspicion=_suspicion(analysis) if analysis and len(analysis.segments) > 1 else None,
+        suspicion=_suspicion(analysis) if analysis else None,
     )
 
 
-def _suspicion(analysis: Analysis) -> Suspicion:
+def _suspicion(analysis: Analysis) -> Suspicion | None:
     """An uncalibrated score with no threshold has no neutral value, and its median stands in."""
-    neutral = 0.0
+    scores, neutral = [segment.spoof_score for segment in analysis.segments], 0.0
+    if len(set(scores)) < 2:
+        return None
     if analysis.spoof_probability is None and analysis.error_rates is None:
-        scores = (segment.spoof_score for segment in analysis.segments)
         neutral = fmean(analysis.thresholds) if analysis.thresholds else median(scores)
     return suspicion(analysis.segments, duration_s=analysis.duration_s, neutral=neutral)
