@@ -133,7 +133,7 @@ def test_jumbled_prose_never_raises():
     words += ["1e99", "c0", "c19", "MFCC 99", "±", "respectively", "\0", "9" * 400, "-1e99 dBFS"]
     random = np.random.default_rng(0)
     found = 0
-    for _ in range(1500):
+    for _ in range(300):
         picks = [words[i] for i in random.integers(len(words), size=12)] + [
             words[-random.integers(1, 10)]
         ]

@@ -37,9 +37,10 @@ def checkpoint(tmp_path_factory):
 def test_silence_alone_separates_a_padded_corpus_and_trimming_ends_that(cli, tmp_path):
     corpus, run = write_corpus(tmp_path / "corpus", clips_each=10), tmp_path / "run"
     cli("reference", corpus, "-o", tmp_path / "fitted.json", "-j", 1)
-    options = ("--reference", tmp_path / "fitted.json", "-c", "trim", "-j", 1, *BY_NAME)
+    options = ("--reference", tmp_path / "fitted.json", "-c", "trim", "-j", 1)
     shown = cli("stress", corpus, "-o", run, *options).stdout
     assert "Better than chance on its own: leading silence, duration." in shown
+    assert "tool-only" in shown
     assert cli("score", run).stdout == shown
 
     found = json.loads(cli("score", run, "--json").stdout)

@@ -13,7 +13,7 @@ from earwitness.analysis.batch_scores import Clips, begin_shard, merge_shards, w
 from earwitness.analysis.batch_worker import ClipScore, Worker, crashed, start_worker
 from earwitness.corpora import Clip, Corpus
 from earwitness.detectors import Detector, DetectorSpec
-from earwitness.evaluation.detectors import as_begun, jobs_for, load_here
+from earwitness.evaluation.detectors import as_meant, jobs_for, load_here
 from earwitness.evidence import Reference, load_reference
 from earwitness.measurements import FeatureTable, measure_clips
 from earwitness.runs import (
@@ -70,7 +70,7 @@ def detect_corpus(
     progress
         Goes through the clips twice: to measure them, which finds silence, and to score them.
     """
-    spec = as_begun(spec, folder)
+    spec = as_meant(spec, folder, has_reference=reference is not None)
     reference = load_reference(reference) if spec.is_tool_only else None
     detector, everyone = load_here(spec, jobs, reference), Clips.of(corpus)
     settings = spec.settings() | {

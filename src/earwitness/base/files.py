@@ -171,8 +171,11 @@ def decode_text(content: bytes) -> str:
 
 def file_sha256(path: Path) -> str:
     """The SHA-256 of a file's content, in hexadecimal."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()  # `file_digest` clears a buffer larger than most clips, every time
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def cache_folder() -> Path:

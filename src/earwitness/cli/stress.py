@@ -72,7 +72,7 @@ def stress(
 ) -> None:
     """Test a detector under manipulations, codecs, rooms, trimmed silence and attack."""
     from earwitness.detectors import DetectorSpec
-    from earwitness.evaluation.detectors import as_begun
+    from earwitness.evaluation.detectors import as_meant
     from earwitness.evidence import load_reference
     from earwitness.results.runs import score_run
     from earwitness.stress.sweep import sweep
@@ -80,7 +80,8 @@ def stress(
 
     workers, part = share_work(jobs, scheduler, shard)
     corpus = open_corpus(source, partition=partition, phase=phase, spoof_label=spoof_label)
-    tested = as_begun(DetectorSpec(detector, checkpoint, device, precision, protocol), output)
+    named = DetectorSpec(detector, checkpoint, device, precision, protocol)
+    tested = as_meant(named, output, has_reference=reference is not None)
     stand_in = DetectorSpec(surrogate, surrogate_checkpoint, device)
     setup = Setup(
         detector=tested,

@@ -14,13 +14,17 @@ from earwitness.runs.devices import gpu_count, own_device
 logger = logging.getLogger(__name__)
 
 
-def as_begun(spec: DetectorSpec, folder: Path) -> DetectorSpec:
-    """A run that began when tool-only was the default goes on with it, if no detector is named."""
-    if spec.name is not None or spec.checkpoint is not None or not (folder / "run.json").is_file():
+def as_meant(spec: DetectorSpec, folder: Path, *, has_reference: bool) -> DetectorSpec:
+    """Where no detector is named, tool-only is meant by a reference, or by a run begun with it."""
+    if spec.name is not None or spec.checkpoint is not None:
         return spec
-    if read_header(folder).settings.get("detector") != ToolOnly.name:
+    begun = read_header(folder).settings if (folder / "run.json").is_file() else {}
+    if begun.get("detector") == ToolOnly.name:
+        logger.info("note: %s was begun with tool-only, and goes on with it", folder)
+    elif has_reference:
+        logger.info("note: the detector is tool-only, since no other uses --reference")
+    else:
         return spec
-    logger.info("note: %s was begun with tool-only, and goes on with it", folder)
     return replace(spec, name=ToolOnly.name)
 
 

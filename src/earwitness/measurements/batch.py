@@ -13,6 +13,8 @@ from earwitness.measurements.table import ROW_LENGTH, FeatureTable
 from earwitness.measurements.worker import setup
 from earwitness.runs import CRASHED, Jobs, Progress, map_items, no_progress, process_pool
 
+_LOOKED_UP_TOGETHER = 128
+
 
 def measure_clips(
     paths: Sequence[Path], *, jobs: Jobs = 1, progress: Progress = no_progress
@@ -33,19 +35,27 @@ def measure_clips(
         done += 1
         progress(done, len(paths))
 
+    def identify(index: int) -> str | None:
+        """The file's digest, unless it cannot be read or repeats an earlier file."""
+        try:
+            sha256s[index] = sha256 = file_sha256(paths[index])
+        except OSError as error:
+            errors[index] = str(unreadable(error))
+            return None
+        return sha256 if first_with.setdefault(sha256, index) == index else None
+
     def uncached(cache: MeasurementCache) -> Iterator[tuple[tuple[int, str], Path]]:
-        for index, path in enumerate(paths):
-            try:
-                sha256s[index] = sha256 = file_sha256(path)
-            except OSError as error:
-                errors[index] = str(unreadable(error))
-            else:
-                if first_with.setdefault(sha256, index) == index:
-                    if (row := cache.get(sha256)) is None:
-                        yield (index, sha256), path
-                        continue
-                    rows[index] = row
-            advance()
+        for start in range(0, len(paths), _LOOKED_UP_TOGETHER):
+            indices = range(len(paths))[start : start + _LOOKED_UP_TOGETHER]
+            digests = [identify(index) for index in indices]
+            known = cache.find([sha256 for sha256 in digests if sha256])
+            for index, sha256 in zip(indices, digests, strict=True):
+                if sha256 in known:
+                    rows[index] = known[sha256]
+                elif sha256:
+                    yield (index, sha256), paths[index]
+                    continue
+                advance()
 
     batch_size = max(1, min(16, len(paths) // 64))
     with closing(MeasurementCache()) as cache, process_pool(jobs) as pool:

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -32,15 +32,15 @@ class MeasurementCache:
             self._database = sqlite3.connect(self._path, timeout=60)
             self._database.execute(_SCHEMA)
 
-    def get(self, sha256: str) -> NDArray[np.float64] | None:
+    def find(self, sha256s: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+        """The rows that it holds of a few hundred files. Each query costs a lock on the file."""
+        marks = ", ".join("?" * len(sha256s))
+        query = f"SELECT sha256, row FROM measurements WHERE extractor = ? AND sha256 IN ({marks})"
         if self._database is not None:
             with self._optional():
-                query = "SELECT row FROM measurements WHERE sha256 = ? AND extractor = ?"
-                for (row,) in self._database.execute(
-                    query, (sha256, EXTRACTOR_REVISION)
-                ).fetchall():
-                    return np.frombuffer(row, "<f8")
-        return None
+                found = self._database.execute(query, (EXTRACTOR_REVISION, *sha256s)).fetchall()
+                return {sha256: np.frombuffer(row, "<f8") for sha256, row in found}
+        return {}
 
     def put(self, sha256: str, row: NDArray[np.float64]) -> None:
         self._unsaved.append((sha256, EXTRACTOR_REVISION, row.astype("<f8").tobytes()))
