@@ -27,14 +27,14 @@ _GRID, _PLACE = 2.0**-16, 2.0**-23
 _ROUNDER = 1.5 * 2**52 * _GRID  # a number whose last bit is one step of the grid
 
 
-def _log_weights(distances: Floats) -> Floats:
-    weights = MARGIN - np.abs(distances)
-    return np.log(weights, out=np.full(len(weights), UNSCORED), where=weights > 0)
+def _log_weights(reach: int, offset: float = 0.0) -> Floats:
+    weights = MARGIN - np.abs(np.arange(-reach, reach) + offset)
+    logs: Floats = np.log(weights, out=np.full(len(weights), UNSCORED), where=weights > 0)
+    return logs
 
 
-LOG_BAND = _log_weights(np.arange(-MARGIN, MARGIN, 1.0))
-LOG_WIDE = _log_weights(np.arange(-WIDE, WIDE, 1.0))
-_LOG_TO_POST = np.round(_log_weights(np.arange(-MARGIN, MARGIN) + 0.5) / _GRID) * _GRID
+LOG_BAND, LOG_WIDE = _log_weights(MARGIN), _log_weights(WIDE)
+_LOG_TO_POST: Floats = np.round(_log_weights(MARGIN, 0.5) / _GRID) * _GRID
 _LOG_TO_POST += np.arange(2 * MARGIN) * _PLACE
 
 

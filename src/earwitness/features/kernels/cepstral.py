@@ -80,7 +80,8 @@ class MeanCepstrum:
             if self._spans[first][0] < self._floor:
                 self.add(span_at(self._samples, first))
             total += self._spans[first][1]
-        return _LOGS_TO_CEPSTRUM @ total / frame_count(self._samples)
+        cepstrum: Floats = _LOGS_TO_CEPSTRUM @ total
+        return cepstrum / frame_count(self._samples)
 
 
 @entry

@@ -12,7 +12,7 @@ from earwitness.features import kernels
 from earwitness.features.native import lowering  # noqa: F401
 from earwitness.features.native.jit import ELEMENTS, ENTRIES, KERNELS
 
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 _TYPES: dict[Any, Any] = {int: numba.int64, float: numba.float64, None: numba.void}
 _TYPES |= {kind: numba.types.CPointer(getattr(numba, name)) for kind, name in ELEMENTS.items()}
 
@@ -37,7 +37,9 @@ def compile_kernels(machine: Any) -> Any:
     for symbol in (*whole.functions, *whole.global_variables):
         if not symbol.is_declaration and symbol.name not in ENTRIES:
             symbol.linkage = "internal"
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    tuning.loop_unrolling = tuning.loop_vectorization = False  # numba has done both
+    passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(whole, passes)
     return whole
 

@@ -68,11 +68,11 @@ def _argument(value: Any, dtype: np.dtype[Any] | None) -> Any:
     return address(value)
 
 
-def address(array: NDArray[Any]) -> int:
+def address(array: Any) -> int:
     """Where a contiguous array begins."""
     try:  # several times as fast as `array.ctypes`, but only for what can be written
-        return ctypes.addressof(ctypes.c_char.from_buffer(cast(Any, array)))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
     except (TypeError, ValueError):
         if not array.flags.c_contiguous:
             raise
-        return array.ctypes.data
+        return int(array.ctypes.data)

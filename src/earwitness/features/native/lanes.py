@@ -29,10 +29,10 @@ np.empty(1 << 24, np.uint8)
 class _Value(np.ndarray):
     """Like a register, and unlike an array, it never changes in place and compares to a number."""
 
-    def __iadd__(self, other: Any) -> Any:
+    def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]
         return self + other
 
-    def __imul__(self, other: Any) -> Any:
+    def __imul__(self, other: Any) -> Any:  # type: ignore[misc]
         return self * other
 
     def __lt__(self, other: Any) -> Any:

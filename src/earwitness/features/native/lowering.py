@@ -1,5 +1,7 @@
 """Teaches numba the operations of `lanes`. LLVM maps them to whatever the processor has."""
 
+# mypy: allow-subclassing-any
+
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
