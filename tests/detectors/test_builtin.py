@@ -202,7 +202,7 @@ def test_a_spliced_phrase_shows_and_is_exported(cli, tmp_path):
     assert (len(fields), fields[1], fields[7]) == (10, "an_interview", "spoof")
     assert float(fields[3]) + float(fields[4]) == pytest.approx(region["end_s"])
     assert "for one recording" in cli("analyze", path, path, "--labels", "x.txt", status=2).stderr
-    assert "one of the recordings" in cli("analyze", path, "--report", path, status=2).stderr
+    assert "is no report" in cli("analyze", path, "--report", path, status=2).stderr
 
 
 def test_pauses_and_music_in_a_long_recording_do_not_count():
@@ -210,6 +210,22 @@ def test_pauses_and_music_in_a_long_recording_do_not_count():
     result = analyze(np.concatenate([chords(), chords(), talk, np.zeros(12 * RATE), talk]))
     assert result.verdict == "spoof"
     assert {step.spoof_score for step in result.segments if step.end_s < 6} == {0}
+
+
+def test_a_long_silence_inside_is_cut_out():
+    talk = with_frame_pattern(HUMAN[3])
+    result = analyze(np.concatenate([talk, np.zeros(5 * RATE), talk]))
+    assert result.spoof_score == pytest.approx(analyze(talk).spoof_score, abs=1e-3)
+    assert [round(region.start_s) for region in result.regions] == [0, 11]
+
+
+def test_a_recording_is_not_cleared_on_the_strength_of_a_part():
+    strange = load_audio(EXAMPLES / "vocoder/austen-0870.flac").samples
+    result = analyze(np.concatenate([strange, HUMAN[3], HUMAN[4], HUMAN[2]]))
+    assert result.spoof_score < result.thresholds[0]
+    assert result.verdict == "inconclusive"
+    assert result.regions[0].start_s < 1
+    assert "Judged in part" in result.warnings[-1]
 
 
 def test_a_threshold_of_the_user_decides_but_not_on_music():

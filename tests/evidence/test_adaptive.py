@@ -26,9 +26,11 @@ def test_each_part_of_the_channel_is_estimated():
     assert estimate_channel(SPEECH / 10).level_db == pytest.approx(clean.level_db - 20, abs=0.01)
     noisy = transforms.add_noise(SPEECH, noise=noise(3), snr_db=10)
     assert estimate_channel(noisy).snr_db == pytest.approx(11, abs=2)
-    coded = estimate_channel(transforms.transcode(noisy, codec="mp3", kbps=32, at_48_khz=True))
-    assert "lossy coding" in str(coded)
-    assert "lossy coding" not in str(estimate_channel(noisy))
+    plain = load_audio(EXAMPLES / "human/cards-005.flac").samples
+    assert "lossy coding" not in str(estimate_channel(plain))
+    assert "lossy coding" in str(
+        estimate_channel(transforms.transcode(plain, codec="mp3", kbps=24))
+    )
 
 
 @pytest.mark.parametrize("samples", [np.zeros(RATE), np.ones(3), np.eye(1, RATE)[0]])
@@ -100,7 +102,9 @@ def test_a_detector_that_accuses_the_known_real_voice_is_not_believed():
 
         def detect(self, recording):
             return Detection(
-                spoof_score=9.0, verdict="spoof" if recording.duration_s < 4 else "bonafide"
+                spoof_score=9.0,
+                spoof_probability=0.9,
+                verdict="spoof" if recording.duration_s < 4 else "bonafide",
             )
 
     assert (
@@ -110,3 +114,4 @@ def test_a_detector_that_accuses_the_known_real_voice_is_not_believed():
     result = earwitness.analyze(READER[1], detector=Accuser(), speaker=READER[2:])
     assert result.verdict == "inconclusive"
     assert "1 of the 3 known-real recordings" in result.reason
+    assert result.spoof_probability is None

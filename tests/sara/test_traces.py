@@ -89,3 +89,9 @@ def test_the_end_of_a_reply_matters():
     assert read_reply(Reply("fake", "blocked"), "NON").status == "invalid"
     assert read_reply(Reply("It sounds human at first but", "cut_off"), "NON").verdict is None
     assert read_reply(Reply("Fake. A real voice", "cut_off"), "NON").verdict == "fake"
+
+
+def test_a_closing_summary_belongs_to_no_aspect():
+    reply = "Quality: Clean recording.\n\n**Summary**: The voice is robotic.\n\nVerdict: fake"
+    trace = parse_trace(reply)
+    assert (trace.aspects, trace.verdict) == ({"quality": "Clean recording."}, "fake")

@@ -28,14 +28,20 @@ def held_against_known_real(
     detection: Detection, detector: Detector, known_real: Sequence[Recording]
 ) -> Detection:
     """Withdraw an accusation that the detector also makes of the speaker's real voice."""
-    if detection.verdict != "spoof":
+    if not _accuses(detection):
         return detection
     usable = [known for known in known_real if not measure_audio(known).unusable]
-    accused = sum(detector.detect(known).verdict == "spoof" for known in usable)
+    accused = sum(_accuses(detector.detect(known)) for known in usable)
     if not accused:
         return detection
     reason = (
-        f"the detector also takes {accused} of the {len(usable)} known-real recordings for "
-        "synthetic, so it is not to be trusted on this voice"
+        f"the detector also finds synthesis in {accused} of the {len(usable)} known-real "
+        "recordings, so it is not to be trusted on this voice"
     )
-    return replace(detection, verdict="inconclusive", reason=reason, regions=())
+    return replace(
+        detection, verdict="inconclusive", reason=reason, regions=(), spoof_probability=None
+    )
+
+
+def _accuses(detection: Detection) -> bool:
+    return detection.verdict == "spoof" or bool(detection.regions)

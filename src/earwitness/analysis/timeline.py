@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path, PurePath
 
 from earwitness.analysis.verdict import Analysis
@@ -20,8 +21,10 @@ def check_label_file(path: Path, *, recordings: int) -> None:
 def write_labels(path: Path, analyses: Sequence[Analysis]) -> None:
     """Write Audacity labels to a ``.txt`` file, or RTTM to an ``.rttm`` file."""
     check_label_file(path, recordings=len(analyses))
-    render = rttm if path.suffix.lower() == ".rttm" else audacity_labels
-    write_bytes(path, "".join(map(render, analyses)).encode(errors="replace"))
+    is_rttm = path.suffix.lower() == ".rttm"
+    stems = {PurePath(analysis.path or "").stem for analysis in analyses}
+    render = partial(rttm, by_path=len(stems) < len(analyses)) if is_rttm else audacity_labels
+    write_bytes(path, "".join(render(one) for one in analyses).encode(errors="replace"))
 
 
 def audacity_labels(analysis: Analysis) -> str:
@@ -32,9 +35,10 @@ def audacity_labels(analysis: Analysis) -> str:
     )
 
 
-def rttm(analysis: Analysis) -> str:
-    """A line for each region, with ``spoof`` as its speaker."""
-    name = re.sub(r"\s", "_", PurePath(analysis.path or "recording").stem)
+def rttm(analysis: Analysis, *, by_path: bool = False) -> str:
+    """A line for each region, with ``spoof`` as its speaker. ``by_path`` tells like names apart."""
+    path = PurePath(analysis.path or "recording")
+    name = re.sub(r"\s", "_", path.as_posix() if by_path else path.stem)
     return "".join(
         f"SPEAKER {name} 1 {region.start_s:.3f} {region.end_s - region.start_s:.3f} "
         "<NA> <NA> spoof <NA> <NA>\n"

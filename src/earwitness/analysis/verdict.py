@@ -146,13 +146,14 @@ def analyze(
     detection = with_prior(detector.detect(recording), prior)
     detection = held_against_known_real(detection, detector, known_real)
     verdict, reason = final_verdict(detection, measurement)
-    is_calibrated = detection.spoof_probability is not None
+    has_voice = measurement.values["f0_mean"] is not None
+    chance = detection.spoof_probability if has_voice else None
     return replace(
         unjudged,
         verdict=verdict,
         reason=reason,
         spoof_score=detection.spoof_score,
-        spoof_probability=detection.spoof_probability,
+        spoof_probability=chance,
         thresholds=detection.thresholds,
         evidence=tuple(unusual(found)),
         contributions=detection.contributions,
@@ -161,8 +162,8 @@ def analyze(
         segments=detection.segments,
         summary=summary(verdict, reason, detection.error_rates),
         advice=detection.advice if reason == detection.reason else None,
-        prior=(prior or 0.5) if is_calibrated else None,
-        regions=_regions(detection) if measurement.values["f0_mean"] is not None else (),
+        prior=None if chance is None else prior or 0.5,
+        regions=_regions(detection) if has_voice else (),
         error_rates=detection.error_rates,
         channel=estimate_channel(recording.samples),
     )

@@ -10,9 +10,9 @@ def summary(verdict: Verdict, reason: str | None, rates: ErrorRates | None) -> s
     if verdict == "spoof":
         words = "Signs of synthesis found."
         if rates:
-            words += f" In our tests, {rates.false_alarms} of real recordings got this verdict too."
+            words += f" In our tests, {rates.false_alarms} of real clips scored as high."
         return words
     words = "No sign of synthesis found."
     if rates:
-        words += f" That is no proof: in our tests, {rates.misses} of fakes got this verdict too."
+        words += f" That is no proof: in our tests, {rates.misses} of fakes scored as low."
     return words

@@ -93,7 +93,6 @@ def analyze(
     check_prior(prior)
     if labels:
         check_label_file(labels, recordings=len(audio))
-    _refuse_to_overwrite([report, labels], inputs=[*map(Path, audio), *(speaker or ())])
     choice = reference if reference in (None, ADAPTIVE) else load_reference(reference)
     known_real = load_known_real(speaker or ())
     is_local = model is not None and model.startswith(("hf/", "cascade/"))
@@ -107,6 +106,8 @@ def analyze(
         threshold,
     )
     judge = spec.load()
+    if threshold is not None and detector is None and checkpoint is None:
+        tell("note: --threshold applies to builtin's score; for another's, name its --detector")
     results: list[Analysis] = []
     exhibits: list[Exhibit] = []
     failures: dict[str, str] = {}
@@ -169,12 +170,6 @@ def analyze(
         tell(f"wrote {report}")
     if failures or unexplained:
         raise typer.Exit(SOME_FAILED)
-
-
-def _refuse_to_overwrite(outputs: list[Path | None], *, inputs: list[Path]) -> None:
-    for output in outputs:
-        if output and output.resolve() in {path.resolve() for path in inputs}:
-            raise InputError(f"{output} is one of the recordings; write to another file")
 
 
 def _exhibit(

@@ -169,6 +169,6 @@ def with_prior(detection: Detection, prior: float | None) -> Detection:
     if prior is None:
         return detection
     if detection.spoof_probability is None:
-        warning = "The prior is not used, since this detector's score is not calibrated."
+        warning = "The prior is not used, since this score is no likelihood ratio."
         return replace(detection, warnings=(*detection.warnings, warning))
     return replace(detection, spoof_probability=probability(detection.spoof_score, prior))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from earwitness.detectors import Detector, DetectorSpec
+from earwitness.detectors.builtin import SSL_NAME
 from earwitness.detectors.sharing import needs_the_device_alone, take_share_of_threads
 from earwitness.detectors.tool_only import ToolOnly
 from earwitness.evidence import Reference
@@ -53,4 +54,4 @@ def jobs_for(jobs: Jobs, spec: DetectorSpec, *detectors: object) -> Jobs:
 
 
 def _is_network(spec: DetectorSpec) -> bool:
-    return spec.checkpoint is not None or (spec.name or "").startswith(("hf/", "holi/"))
+    return spec.checkpoint is not None or (spec.name or "").startswith(("hf/", "holi/", SSL_NAME))

@@ -35,6 +35,7 @@ FORMAT_VERSION = 1
 _NEIGHBOURS = 120
 _PIECE = 3 * SAMPLE_RATE  # about the length of the bank's clips
 _MOST_PIECES = 100
+_LEAST_KNOWN_S = 9
 _PRIOR_PIECES = 10  # a speaker's own spread counts for half once there are this many pieces
 
 
@@ -103,16 +104,18 @@ def speaker_reference(recording: Recording, known_real: Sequence[Recording]) -> 
     A few pieces say little about a spread, so theirs is blended with that of the like channel.
     """
     like_this, rows = adaptive_reference(recording.samples), []
+    heard_s = 0.0
     for known in known_real:
         shift = _medians(like_this) - _medians(adaptive_reference(known.samples))
         for piece in _pieces(known, most=max(1, _MOST_PIECES // len(known_real))):
             measurement = measure_audio(piece)
             if not measurement.unusable and measurement.values["f0_mean"] is not None:
                 rows.append(np.array([measurement.values[n] for n in FEATURES], float) + shift)
-    if len(rows) < FEWEST_CLIPS:
+                heard_s += piece.duration_s
+    if len(rows) < FEWEST_CLIPS or heard_s < _LEAST_KNOWN_S:
         raise InputError(
             "the known-real recordings hold too little speech to compare with; "
-            f"give at least {FEWEST_CLIPS * _PIECE // SAMPLE_RATE} s in all"
+            f"give at least {_LEAST_KNOWN_S} s in all"
         )
     source = Source("the speaker's known-real recordings", "in pieces of 3 s", "bonafide")
     own = fit_reference(dict(zip(FEATURES, np.transpose(rows), strict=True)), source=source)

@@ -41,6 +41,9 @@ _HEADING = re.compile(
     rf"|<{_NAME}>",
     re.IGNORECASE | re.MULTILINE,
 )
+_SUMMARY = re.compile(
+    r"(?i)\n[#>*_ \t-]{0,8}(?:summary|overall|reasoning|explanation|analysis)[*_ \t]{0,8}(?::|\n)"
+)
 _PLACEHOLDER = re.compile(r"(?i)\W*+(?:n/?a|null)?\W*")
 
 
@@ -147,7 +150,7 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
     headings = list(_HEADING.finditer(text))
     for index, match in enumerate(headings):
         end = headings[index + 1].start() if index + 1 < len(headings) else len(text)
-        content = re.sub(r"</[\w -]+>|\*\*|```", "", text[match.end() : end])
+        content = re.sub(r"</[\w -]+>|\*\*|```", "", _SUMMARY.split(text[match.end() : end])[0])
         if name := _field(match[match.lastindex or 0]):
             yield name, content.lstrip(" \t\r\n*_\"'-•").rstrip(" \t\r\n*_\"',;|}-")
 

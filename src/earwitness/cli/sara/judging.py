@@ -79,7 +79,8 @@ class Judging:
             with progress_bar("Judging") as progress:
                 judge_run(run, self.names, opener=opener, labelled=sample, progress=progress)
         except EarwitnessError as error:
-            advice = f"The traces are kept; go on with: earwitness sara judge {run}"
+            flags = "".join(f" --judge {name}" for name in self.names)
+            advice = f"The traces are kept; go on with: earwitness sara judge {run}{flags}"
             raise EarwitnessError(f"{error}. {advice}") from error
 
 
@@ -109,6 +110,12 @@ def judge(
     report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Judge a run's traces, and score it by these judges from now on. A rerun resumes."""
+    """Judge a run's traces, and score it by these judges from now on. With none, its own resume."""
+    from earwitness.benchmarks.sara.judgements import read_seats
+
+    if not judges and (seats := read_seats(run)):
+        judges = [seat.name for seat in seats if not seat.log.startswith("imported-")] or [_NONE]
+        if labelled and judges == [_NONE]:
+            raise InputError("imported judges cannot be asked about --labelled; name a --judge")
     Judging.of(judges, judge_base_url, judge_api_key_env, device).judge(run, labelled=labelled)
     show_scores(run, seed=seed, report=report, as_json=as_json)

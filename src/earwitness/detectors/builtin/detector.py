@@ -32,6 +32,7 @@ _LEAST_SPEECH_S = 0.6
 _NARROWEST_HZ = 2800
 _LEAST_LOW_SHARE = 0.005
 _LEAST_SNR_DB = 6
+_UNKNOWN_SHARE = 0.1
 _MARKED_FROM = 0.3
 _BACKGROUND_DB = 35  # under the loudest speech
 
@@ -78,13 +79,24 @@ class Builtin:
         thresholds = about.thresholds if self.threshold is None else (self.threshold,) * 2
         verdict, reason = decide(score, thresholds)
         regions: tuple[Segment, ...] = ()
-        advice = None
+        advice, warnings = None, []
         if obstacle := _obstacle(recording, hearing.tiles, speech, familiar):
             verdict, reason = "inconclusive", obstacle
         else:
             regions = self._regions(hearing, score, is_spoof=verdict == "spoof")
             if regions and is_ours and verdict != "spoof":
                 verdict, reason = "inconclusive", _only_in_part(regions)
+            if unknown_s := sum(tile.speech_s for tile in speech if not tile.is_familiar):
+                unjudged = (
+                    f"about {unknown_s:.0f} s of the speech is unlike any that the detector knows"
+                )
+                warnings.append(f"Judged in part: {unjudged}.")
+                is_much = unknown_s > _UNKNOWN_SHARE * sum(tile.speech_s for tile in speech)
+                if is_ours and is_much and verdict == "bonafide":
+                    verdict, reason = (
+                        "inconclusive",
+                        f"{unjudged}; the rest shows no sign of synthesis",
+                    )
             if verdict == "inconclusive":
                 advice = _TRY_MORE if self.encoder else _TRY_THE_ENCODER
         return Detection(
@@ -96,6 +108,7 @@ class Builtin:
             contributions=contributions,
             segments=tuple(hearing.steps),
             regions=regions,
+            warnings=tuple(warnings),
             error_rates=about.error_rates if is_ours else None,
             advice=advice,
         )

@@ -8,7 +8,7 @@ from earwitness.detectors.builtin.tiles import (
     FRAME_S,
     Encode,
     Tile,
-    audible_span,
+    audible_spans,
     measure_tile,
     split,
 )
@@ -33,7 +33,7 @@ class Heard:
 class Hearing:
     """``steps`` holds each half second, with the score of the two seconds around it.
 
-    A step that is not speech, or that is unlike any we know, scores 0: no evidence either way.
+    A step that is not speech scores 0: no evidence either way.
     """
 
     tiles: list[Heard] = field(default_factory=list)
@@ -41,8 +41,19 @@ class Hearing:
 
 
 def listen(samples: Samples, weights: Weights, encode: Encode | None) -> Hearing:
-    first, last = audible_span(samples)
-    parts, hearing = split(samples[first:last]), Hearing()
+    hearing = Hearing()
+    for first, last in audible_spans(samples):
+        if parts := split(samples[first:last]):
+            if hearing.steps:
+                silence = Segment(hearing.steps[-1].end_s, round(first / SAMPLE_RATE, 3), 0.0)
+                hearing.steps.append(silence)
+            _add_stretch(hearing, parts, first, weights, encode)
+    return hearing
+
+
+def _add_stretch(
+    hearing: Hearing, parts: list[Samples], first: int, weights: Weights, encode: Encode | None
+) -> None:
     total = sum(map(len, parts)) // HOP
     held: list[Tile] = []
     measured = step = 0
@@ -57,15 +68,13 @@ def listen(samples: Samples, weights: Weights, encode: Encode | None) -> Hearing
                 break
             if start not in scores:
                 window = _judge(recent[start - measured + len(recent) :][:WINDOW], weights)
-                counts = window.is_speech and window.is_familiar
-                scores = {start: sum(window.contributions.values()) if counts else 0.0}
+                scores = {start: sum(window.contributions.values()) if window.is_speech else 0.0}
             start_s, end_s = (
                 round(first / SAMPLE_RATE + frame * FRAME_S, 3)
                 for frame in (step, min(step + _STEP, total))
             )
             hearing.steps.append(Segment(start_s, end_s, scores[start]))
             step += _STEP
-    return hearing
 
 
 def _judge(tile: Tile, weights: Weights) -> Heard:

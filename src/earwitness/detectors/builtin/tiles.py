@@ -27,15 +27,16 @@ Cues: TypeAlias = dict[str, Array]
 Encode: TypeAlias = Callable[[Samples], Array]
 
 _LONGEST_TILE, _SHORTEST_TILE = 240, 16  # frames
+_LONGEST_PAUSE = 125  # frames
 _EDGE_DB = -40  # of the peak: anything quieter at either end is cut
 _DITHER_DB = -62  # of the speech: it hides digital silence, and the floor of a 16-bit file
 # The FFT of a tile is quick only where its length has no large prime factor.
 _QUICK = [n for n in range(_SHORTEST_TILE, _LONGEST_TILE + 1) if 30**8 % n == 0]
 
 
-def audible_span(samples: Samples) -> tuple[int, int]:
+def audible_span(samples: Samples, edge: float | None = None) -> tuple[int, int]:
     """The first and last sound, to the sample, so that added silence changes nothing."""
-    edge = max(samples.max(), -samples.min()) * 10 ** (_EDGE_DB / 20)
+    edge = _edge(samples) if edge is None else edge
 
     def first(values: Samples) -> int:
         for start in range(0, len(values), SAMPLE_RATE):
@@ -44,6 +45,20 @@ def audible_span(samples: Samples) -> tuple[int, int]:
         return 0
 
     return first(samples), len(samples) - first(samples[::-1])
+
+
+def audible_spans(samples: Samples) -> list[tuple[int, int]]:
+    """As `audible_span`, for each stretch between long silences."""
+    edge, blocks = _edge(samples), samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
+    heard = np.flatnonzero(np.maximum(blocks.max(axis=1), -blocks.min(axis=1)) > edge)
+    silences = np.flatnonzero(np.diff(heard) > _LONGEST_PAUSE)
+    cuts = [0, *((heard[silences] + 1) * HOP).tolist(), len(samples)]
+    spans = [(start, audible_span(samples[start:end], edge)) for start, end in pairwise(cuts)]
+    return [(start + first, start + last) for start, (first, last) in spans]
+
+
+def _edge(samples: Samples) -> float:
+    return float(max(samples.max(), -samples.min()) * 10 ** (_EDGE_DB / 20))
 
 
 def split(samples: Samples) -> list[Samples]:

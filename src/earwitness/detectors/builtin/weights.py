@@ -89,7 +89,8 @@ REACH = 4
 
 def hold(values: Array, mean: Array, spread: Array) -> Array:
     """Keep one wild measurement from deciding a score."""
-    return np.minimum(np.maximum(values, mean - REACH * spread), mean + REACH * spread)
+    held: Array = np.minimum(np.maximum(values, mean - REACH * spread), mean + REACH * spread)
+    return held
 
 
 @dataclass(frozen=True, slots=True)

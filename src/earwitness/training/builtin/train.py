@@ -41,7 +41,7 @@ def train_builtin(
 ) -> Fitted:
     """Write ``builtin.npz``, and with an encoder ``builtin-ssl.npz``. A second call carries on."""
     encoder = recipe.load_encoder(device)
-    used = encoder and EncoderUsed(str(recipe.encoder), recipe.layers, encoder.fingerprint)
+    used = EncoderUsed(str(recipe.encoder), recipe.layers, encoder.fingerprint) if encoder else None
     noises = transforms.read_sounds(recipe.noises).values() if recipe.noises else ()
     sources = choose_sources(corpora, recipe, jobs=jobs, progress=progress)
     listing = "".join(f"{one.key} {one.kind} {one.group}\n" for one in sources.all)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,11 @@ def apply_detector(
     """The probability of an attack for each judged trace that has a verdict."""
     rows = read_rows(runs, to_learn_from=False)
     p_attack = detector.learner(learner).p_attack(rows.bits(detector.features))
-    sources, found = [item.clip.source_id for item in rows.items], None
-    if rows.is_attacked.any():
+    telling, found = rows.is_telling, None
+    if (is_attacked := rows.is_attacked[telling]).any():
+        sources = [item.clip.source_id for item in compress(rows.items, telling)]
         resampler = Resampler(sources, seed=seed)
-        found = performance(p_attack, rows.is_attacked, sources, resampler, seed=seed)
+        found = performance(p_attack[telling], is_attacked, sources, resampler, seed=seed)
     notes = [f"traces left out: {describe(rows.left_out)}"] * bool(rows.left_out)
     if set(rows.judges) != set(detector.judges):
         notes.append(f"the detector was fitted with other judges: {', '.join(detector.judges)}")

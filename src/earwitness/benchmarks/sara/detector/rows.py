@@ -43,6 +43,12 @@ class Rows:
         return np.array(found, dtype=bool).reshape(len(found), len(features))
 
     @property
+    def is_telling(self) -> Bits:
+        """Which traces can show whether an attack is noticed: not controls, nor no-ops."""
+        attacked = _attacked(self.items)
+        return np.array([_misleading(item, attacked) is None for item in self.items], dtype=bool)
+
+    @property
     def is_attacked(self) -> Bits:
         return np.array([item.clip.attack is not None for item in self.items], dtype=bool)
 
@@ -61,7 +67,7 @@ def read_rows(runs: Sequence[Path], *, to_learn_from: bool) -> Rows:
         if not (seats := read_seats(run)):
             raise InputError(f"{run} is not judged; run: earwitness sara judge {run}")
         judges |= dict.fromkeys(seat.name for seat in seats)
-        attacked = {i.clip.original for i in traces if i.clip.attack and not i.clip.attack.no_op}
+        attacked = _attacked(traces)
         for item in traces:
             cause = _unusable(item)
             if to_learn_from and cause is None:
@@ -87,6 +93,10 @@ def _unusable(item: Item) -> str | None:
     if item.trace.verdict is None:
         return "without a reply" if item.trace.status == "error" else "without a verdict"
     return "not fully judged" if len(item.stances) < len(item.trace.aspects) else None
+
+
+def _attacked(items: Sequence[Item]) -> set[str | None]:
+    return {item.clip.original for item in items if item.clip.attack and not item.clip.attack.no_op}
 
 
 def _misleading(item: Item, attacked: set[str | None]) -> str | None:

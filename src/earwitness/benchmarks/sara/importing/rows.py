@@ -128,13 +128,20 @@ def _attack(text: str) -> Attack:
     """An object, or a name such as ``acoustic/noise``."""
     if not text.startswith("{"):
         family, _, protocol = text.partition("/")
-        return Attack(family=family, protocol=protocol or family)
+        return _respelt(Attack(family=family, protocol=protocol or family))
     fields = {name: value for name, value in _object(text, "attack").items() if value is not None}
     fields.setdefault("protocol", fields.get("voice") or fields.get("op") or fields.get("family"))
     try:
         attack = msgspec.convert(fields, Attack, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"attack cannot be read: {error}") from error
+    return _respelt(attack)
+
+
+def _respelt(attack: Attack) -> Attack:
+    """Ours are hyphenated. A linguistic attack's protocol is a voice, whose name must stay."""
+    if attack.family != "acoustic":
+        return attack
     return msgspec.structs.replace(attack, protocol=attack.protocol.replace("_", "-"))
 
 

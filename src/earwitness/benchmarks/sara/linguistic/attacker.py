@@ -14,7 +14,7 @@ from earwitness.attacks.words.substitutes import Substitutes
 from earwitness.attacks.words.text import Text
 from earwitness.attacks.words.vectors import WordVectors
 from earwitness.audio import Samples
-from earwitness.base.errors import AudioError, InputError
+from earwitness.base.errors import AudioError, BackendError, InputError
 from earwitness.benchmarks.sara.linguistic.settings import SearchSettings
 from earwitness.benchmarks.sara.linguistic.voices import VOICES, speakers
 from earwitness.pretrained.masked import MaskedModel
@@ -72,7 +72,7 @@ class Attacker:
         self._settings, self._device = settings, device
         # On disk, the speech of every query would take about 100 MB for each search.
         self._synthesizer = Synthesizer(cache=False)
-        self._spoken = lru_cache(_REMEMBERED_RECORDINGS)(self._synthesizer.speak)
+        self._spoken = lru_cache(_REMEMBERED_RECORDINGS)(self._synthesize)
 
     def transcribe(self, samples: Samples) -> str:
         (text,) = self._transcriber.transcribe([Audio(samples)])
@@ -83,6 +83,13 @@ class Attacker:
     def speak(self, text: str, voice: str) -> Samples:
         """The text in one of `VOICES`, at 16 kHz."""
         return self._spoken(text, self._speaker(voice)).copy()
+
+    def _synthesize(self, text: str, speaker: str) -> Samples:
+        try:
+            return self._synthesizer.speak(text, speaker)
+        except (BackendError, InputError) as error:
+            self._synthesizer.speak("Hello.", speaker)  # raises if the voice is at fault
+            raise AudioError(str(error)) from error
 
     def search(
         self,

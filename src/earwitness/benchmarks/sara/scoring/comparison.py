@@ -99,7 +99,10 @@ def compare(folders: Sequence[Path], seed: int = 0) -> SaraComparison:
     folders = list({folder.resolve(): folder for folder in folders}.values())
     runs = {folder: score(folder, seed) for folder in folders if read_header(folder).kind == KIND}
     heard = {folder: _perception(folder, seed) for folder in folders if folder not in runs}
-    name_of = _namer({folder: {s.model for s in run.subjects} for folder, run in runs.items()})
+    name_of = _namer(
+        {folder: {subject.model for subject in run.subjects} for folder, run in runs.items()}
+        | {folder: {found.model} for folder, found in heard.items()}
+    )
     models: dict[str, Entry] = {}
     notes = [*_join(models, runs, name_of), *_differences(runs.values(), heard.values())]
     for folder, found in heard.items():
@@ -134,11 +137,15 @@ def _perception(folder: Path, seed: int) -> "PerceptionScores":
 
 def _namer(models: Mapping[Path, Iterable[str]]) -> Callable[[Path, str], str]:
     """One name for each model. Where two differ only in settings, their first runs tell which."""
+    first: dict[tuple[str, bytes], Path] = {}
 
     def identity(folder: Path, model: str) -> tuple[str, bytes]:
-        return model, msgspec.json.encode(read_header(folder).settings.get("model"), order="sorted")
+        header = read_header(folder)
+        settings = header.settings.get("model" if header.kind == KIND else "model_settings")
+        if header.kind != KIND and (model, b"null") in first:
+            settings = None  # imported traces have no settings, and are joined by name
+        return model, msgspec.json.encode(settings, order="sorted")
 
-    first: dict[tuple[str, bytes], Path] = {}
     for folder, names in models.items():
         for name in names:
             first.setdefault(identity(folder, name), folder)
