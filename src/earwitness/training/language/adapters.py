@@ -104,6 +104,8 @@ def _config(network: Any, tuning: Tuning) -> LoraConfig:
         lora_dropout=tuning.dropout,
         use_dora=tuning.dora,
         target_modules="|".join(sorted(patterns)),
+        # For a mixture of experts, PEFT cuts those paths back to their last names.
+        exclude_modules=f".*({_NOT_LANGUAGE.pattern}).*",
         modules_to_save=list(tuning.train_in_full) or None,
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in layers.values()),
     )
