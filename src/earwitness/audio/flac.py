@@ -45,7 +45,7 @@ def intact_samples(content: bytes) -> tuple[NDArray[Any], int] | None:
     whole = joiner.read()
     if whole is None or (dtype := _DTYPES.get(whole.format.name)) is None:
         return None
-    pcm = np.frombuffer(whole.planes[0], dtype, declared * whole.layout.nb_channels)
+    pcm = np.frombuffer(memoryview(whole.planes[0]), dtype, declared * whole.layout.nb_channels)
     return pcm.reshape(declared, -1).T, whole.sample_rate
 
 
