@@ -30,7 +30,7 @@ COMMANDS = {
     "features": "features {clips} -o out.parquet -j 1",
     "reference": "reference {clips}/human --assume-bonafide -o out.json -j 1",
     "detect": "detect {clips} -o out -j 1",
-    "stress": "stress {stored}/clips.csv -o out --detector tool-only -c mp3:64 -j 1",
+    "stress": "stress {clips} --partition dev -o out --detector tool-only -c clean -j 1",
     "export": "export {stored}/detect-run-v1 -o out.txt --format asvspoof2021",
     "score": "score {stored}/detect-run-v1 --report out.html",
     "analyze": "analyze {clips}/human/cards-001.flac --labels out.txt",
