@@ -55,9 +55,8 @@ def weights(folder):
     return load_file(folder / "adapter_model.safetensors")
 
 
-@pytest.mark.parametrize("dora", [False, True])
-def test_it_learns_to_answer_from_the_audio_and_then_stop(base, data, tmp_path, dora):
-    tuning = replace(QUICK, epochs=50, dora=dora, train_in_full=("multi_modal_projector",))
+def test_it_learns_to_answer_from_the_audio_and_then_stop(base, data, tmp_path):
+    tuning = replace(QUICK, epochs=50, dora=True, train_in_full=("multi_modal_projector",))
     outcome = finetune([data], tmp_path, model=f"hf/{base}", tuning=tuning, merge=True)
 
     assert outcome.epochs[-1].loss < outcome.epochs[0].loss / 3

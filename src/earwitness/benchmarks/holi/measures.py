@@ -24,7 +24,7 @@ def measures(records: Sequence[Record], grades: Mapping[str, int | None]) -> dic
     ]
     is_partial = [isinstance(truth.fake_region, tuple) for truth in truths]
     cells = np.zeros((len(records), 3))
-    for row in np.flatnonzero(is_partial):
+    for row in np.flatnonzero(is_partial).tolist():
         duration_s = records[row].reply.sent_s
         [cells[row]] = cell_counts(
             [truths[row].regions(duration_s)], [answers[row].regions(duration_s)]

@@ -98,6 +98,7 @@ def _config(network: Any, tuning: Tuning) -> LoraConfig:
         for name in layers
         if name.rpartition(".")[2] in (tuning.targets or kinds)
     }
+    has_encoders = any(map(_NOT_LANGUAGE.search, modules))
     return LoraConfig(
         r=tuning.rank,
         lora_alpha=tuning.alpha,
@@ -105,7 +106,7 @@ def _config(network: Any, tuning: Tuning) -> LoraConfig:
         use_dora=tuning.dora,
         target_modules="|".join(sorted(patterns)),
         # For a mixture of experts, PEFT cuts those paths back to their last names.
-        exclude_modules=f".*({_NOT_LANGUAGE.pattern}).*",
+        exclude_modules=f".*({_NOT_LANGUAGE.pattern}).*" if has_encoders else None,
         modules_to_save=list(tuning.train_in_full) or None,
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in layers.values()),
     )

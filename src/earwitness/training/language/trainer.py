@@ -114,7 +114,7 @@ class Trainer:
             try:
                 for batch in batches.result():
                     loss = self._losses(batch).sum()
-                    self._scaler.scale(loss * team.size / size).backward()
+                    self._scaler.scale(loss * team.size / size).backward()  # type: ignore[no-untyped-call]
                     total += loss.item()
             except torch.OutOfMemoryError as error:
                 raise EarwitnessError(
