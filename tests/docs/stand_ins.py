@@ -56,10 +56,10 @@ def recording(path, *, texts=("austen-0930",)):
 
 
 def example_clips(folder):
-    """The real clips of two of the ten sentences."""
+    """Those of two sentences, with a transcript, since a random Whisper writes no words."""
     header, *rows = (EXAMPLES / "manifest.csv").read_text().splitlines()
-    kept = [row for row in rows if re.search("austen-0(880|920)", row)]
-    plant(folder, {"manifest.csv": "\n".join([header, *kept])})
+    kept = [f"{row},He was a kind young man" for row in rows if re.search("austen-0(880|920)", row)]
+    plant(folder, {"manifest.csv": "\n".join([f"{header},transcript", *kept])})
     shutil.copytree(
         EXAMPLES, folder, ignore=shutil.ignore_patterns("manifest.csv"), dirs_exist_ok=True
     )
@@ -86,7 +86,7 @@ def asvspoof2019(root):
 
 
 def screenable(folder):
-    """Enough clips to screen SEAR's features."""
+    """Enough clips to fit a reference, or to screen SEAR's features."""
     folder.mkdir()
     write_corpus(folder)
 
@@ -191,7 +191,7 @@ STAND_INS = {
     "interview.mp4": partial(recording, texts=("austen-0870", "austen-0920")),
     "known-real": known_real,
     "ESC-50/audio": lambda folder: save(folder / "rain.wav", noise(1)),
-    "CORPUS": asvspoof2019,
+    "CORPUS": screenable,
     "LA": asvspoof2019,
     "ASVspoof2019/LA": asvspoof2019,
     "DF": deepfake2021,
