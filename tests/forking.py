@@ -21,8 +21,16 @@ from contextlib import suppress
 from pathlib import Path
 
 LIBRARIES = (
+    "typer",
+    "pydantic.type_adapter",
+    "pydantic.types",
+    "pydantic.plugin._loader",
+    "filelock",
+    "jinja2",
     "numpy",
+    "numpy.ma",
     "av",
+    "llvmlite.binding",
     "scipy.fft",
     "scipy.optimize",
     "scipy.signal",
@@ -48,6 +56,7 @@ LIBRARIES = (
 READ_AT_START = (
     *("PYTHON", "PATH", "HOME", "XDG_", "TMP", "LANG", "LC_", "TZ", "LD_", "MPL", "OPENAI_LOG"),
     *("HF_", "HUGGINGFACE_", "TRANSFORMERS_", "TORCH_", "CUDA_", "OMP_", "MKL_", "OPENBLAS_"),
+    *("TYPER_", "PYDANTIC_"),
 )
 
 
