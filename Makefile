@@ -26,7 +26,7 @@ lint: $(VENV)/.dev
 test-families:
 	$(PYTHON) -m venv build/families
 	build/families/bin/python -m pip install --quiet -e ".[families,openai,gemini]" pytest
-	build/families/bin/python -m pytest tests/alm/test_families.py
+	build/families/bin/python -m pytest tests/alm/test_families.py tests/training/language/test_finetune.py
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "earwitness needs Python 3.11 or newer; try: make PYTHON=python3.11")'

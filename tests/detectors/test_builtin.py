@@ -115,7 +115,7 @@ def chords():
         (transforms.add_noise(SPEECH, noise=noise(3), snr_db=-3), "music or noise"),
         (
             load_audio(load_audio(SPEECH, sample_rate=4 * RATE).samples, sample_rate=4000).samples,
-            "channel is unlike",
+            "unlike any that",
         ),
     ],
     ids=["a word", "music", "drowned", "2 kHz wide"],

@@ -6,6 +6,7 @@ from earwitness.audio import Recording
 from earwitness.features import Measurement
 
 _SHORT_S = 2.0
+_BLOCK = 1 << 20  # samples, so that hours of audio are never copied whole
 _CLIPPED_SHARE = 0.005
 _MOSTLY_QUIET = 0.9
 
@@ -27,7 +28,10 @@ def warnings_about(recording: Recording, measurement: Measurement) -> tuple[str,
             f"Narrow band (little above {edge_hz / 1000:.1f} kHz): the spectral features will look "
             "unusual whoever is speaking."
         )
-    clipped = np.count_nonzero(np.abs(recording.samples) >= 0.999) / len(recording.samples)
+    blocks = np.array_split(recording.samples, len(recording.samples) // _BLOCK + 1)
+    clipped = sum(np.count_nonzero(np.abs(block) >= 0.999) for block in blocks) / len(
+        recording.samples
+    )
     if clipped > _CLIPPED_SHARE:
         warnings.append(f"Clipping ({clipped:.1%} of the samples): distortion adds treble.")
     if (measurement.values["silence_ratio"] or 0) > _MOSTLY_QUIET:

@@ -11,6 +11,7 @@ def summary(verdict: Verdict, reason: str | None, rates: ErrorRates | None) -> s
         words = "Signs of synthesis found."
         if rates:
             words += f" In our tests, {rates.false_alarms} of real clips scored as high."
+            words += " On other sources, expect a few times that."
         return words
     words = "No sign of synthesis found."
     if rates:

@@ -154,7 +154,7 @@ def _obstacle(
     if channel.snr_db < _LEAST_SNR_DB:
         return f"music or noise covers the speech, which is only {channel.snr_db:.0f} dB above it"
     if channel.bandwidth_hz < _NARROWEST_HZ or sum(t.speech_s for t in familiar) < speech_s / 2:
-        return f"the channel is unlike any that the detector knows ({channel})"
+        return f"the channel or the voice is unlike any that the detector knows ({channel})"
     return None
 
 
