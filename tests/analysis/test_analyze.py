@@ -148,7 +148,8 @@ def test_a_reference_takes_only_bona_fide_training_speech(cli, tmp_path):
     ]
     statistic = load_reference(tmp_path / "r.json").statistics["rms_mean"]
     assert (statistic.median, statistic.count) == (np.median(expected), 4)
-    assert "has no thresholds" in earwitness.analyze(HUMAN, reference=tmp_path / "r.json").reason
+    result = earwitness.analyze(HUMAN, reference=tmp_path / "r.json", detector="tool-only")
+    assert "has no thresholds" in result.reason
 
     assert (
         "training speech only"

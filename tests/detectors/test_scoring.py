@@ -106,7 +106,7 @@ def test_overflow_and_full_memory_fail_one_clip(network):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"choice": "assist"}, 'no detector "assist"; choose from tool-only, aasist'),
+        ({"choice": "assist"}, 'no detector "assist"; choose from builtin, .*, aasist'),
         ({"choice": "sonar-finetune"}, "no public definition"),
         ({"choice": "tool-only", "checkpoint": "x.pth"}, "takes no checkpoint"),
         ({"protocol": "paper"}, "expected windows or published"),

@@ -26,7 +26,6 @@ REPLACED = {
     r"^torchrun .*? -m earwitness": "earwitness",
     r"--detector NAME": "--detector nes2net-x",
     r"--epochs E --learning-rate R": "--epochs 12 --learning-rate 0.001",
-    r"-o tuned --batch-size": "-o tuned-omni --batch-size",  # finetune.md has filled `tuned`
     r"--nworkers 2": "--nworkers 1 --no-nanny",
 }
 # Put at the end of each command that matches. Of an option that is given twice, the last counts.
