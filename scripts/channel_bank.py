@@ -15,7 +15,8 @@ from earwitness.corpora import read_corpus
 from earwitness.evidence.adaptive import BANK, Bank
 from earwitness.evidence.channel import estimate_channel
 from earwitness.features import FEATURES, measure
-from earwitness.training.builtin.channels import Route, one_of
+from earwitness.training.augment import one_of
+from earwitness.training.builtin.channels import Route
 
 TELEPHONE = ("g711-mulaw", "g711-alaw", "g726", "g723.1")
 

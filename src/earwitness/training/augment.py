@@ -51,15 +51,15 @@ class Augmentation:
         start = rng.integers(max(len(samples) - length, 0) + 1) if self.random_crop else 0
         samples = rawboost(samples[start : start + length], rng, code=self.rawboost)
         if self.codecs and rng.random() < 0.5:
-            codec, rates = _one_of(list(transforms.CODECS.items()), rng)
-            samples = transforms.transcode(samples, codec=codec, kbps=_one_of(rates, rng))
+            codec, rates = one_of(list(transforms.CODECS.items()), rng)
+            samples = transforms.transcode(samples, codec=codec, kbps=one_of(rates, rng))
         if self.manipulations:
             samples = self._manipulation(rng)(transforms.fit_length(samples, length))
         return transforms.fit_length(samples, length)
 
     def _manipulation(self, rng: Generator) -> Callable[[Samples], Samples]:
         """One of CLAD's, over the range that the paper evaluates."""
-        snr_db, shape = rng.uniform(15, 25), _one_of(transforms.FADE_SHAPES, rng)
+        snr_db, shape = rng.uniform(15, 25), one_of(transforms.FADE_SHAPES, rng)
         delay = int(rng.integers(1000, 2001))
         choices: list[Callable[[Samples], Samples]] = [
             partial(transforms.change_volume, gain=10 ** rng.uniform(-1, 0)),
@@ -71,10 +71,10 @@ class Augmentation:
             partial(transforms.change_speed, rate_hz=rng.uniform(15_000, 17_000)),
         ]
         if self.noises:
-            noise = _one_of(self.noises, rng)
+            noise = one_of(self.noises, rng)
             choices.append(partial(transforms.add_noise, noise=noise, snr_db=snr_db))
-        return _one_of(choices, rng)
+        return one_of(choices, rng)
 
 
-def _one_of(choices: Sequence[T], rng: Generator) -> T:
+def one_of(choices: Sequence[T], rng: Generator) -> T:
     return choices[int(rng.integers(len(choices)))]

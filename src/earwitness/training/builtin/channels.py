@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
 from earwitness.audio import SAMPLE_RATE, Samples, transforms
-
-T = TypeVar("T")
+from earwitness.training.augment import one_of
 
 # Codec, kbit/s, whether at 48 kHz, and how often it is drawn.
 _CODINGS: tuple[tuple[str | None, tuple[float, ...], bool, float], ...] = (
@@ -87,10 +86,6 @@ class Route:
                 samples, codec=self.codec, kbps=self.kbps, at_48_khz=self.at_48_khz
             )
         return np.round(samples * 2**15) / np.float32(2**15) if in_16_bits else samples
-
-
-def one_of(choices: Sequence[T], rng: Generator) -> T:
-    return choices[int(rng.integers(len(choices)))]
 
 
 def coloured_noise(length: int, rng: Generator) -> Samples:

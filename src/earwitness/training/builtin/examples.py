@@ -24,7 +24,8 @@ from earwitness.detectors.builtin.tiles import (
     split,
 )
 from earwitness.synthesis import Synthesizer
-from earwitness.training.builtin.channels import Route, one_of
+from earwitness.training.augment import one_of
+from earwitness.training.builtin.channels import Route
 from earwitness.training.builtin.recipe import Recipe
 from earwitness.training.builtin.sounds import other_sound
 from earwitness.training.builtin.vocoders import VOCODERS, NeuralCodec

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from earwitness.audio import SAMPLE_RATE, Samples, transforms
-from earwitness.training.builtin.channels import coloured_noise, hum, one_of
+from earwitness.training.augment import one_of
+from earwitness.training.builtin.channels import coloured_noise, hum
 
 _LENGTH = 3 * SAMPLE_RATE
 _SCALE = (0, 2, 4, 5, 7, 9, 11)

@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy import fft
 from scipy.linalg import solve_toeplitz
 
 from earwitness.audio import SAMPLE_RATE, Samples
+from earwitness.detectors.builtin.frames import Array, hann
 from earwitness.features.kernels.pitch import pitch_track
-
-Array = NDArray[Any]
 
 _PITCH_HOP = 256
 _PHASE_STEPS = 16
@@ -94,20 +91,16 @@ class NeuralCodec:
         return result
 
 
-def _window(size: int) -> Array:
-    return np.hanning(size + 1)[:-1].astype(np.float32)
-
-
 def _stft(samples: Samples, size: int) -> Array:
     frames = sliding_window_view(np.pad(samples, size // 2), size)[:: size // 4]
-    spectra: Array = fft.rfft(frames * _window(size))
+    spectra: Array = fft.rfft(frames * hann(size))
     return spectra
 
 
 def _inverse_stft(spectra: Array) -> Samples:
     frames = fft.irfft(spectra)
     count, size = frames.shape
-    quarters = (frames * _window(size) / 1.5).reshape(count, 4, -1)
+    quarters = (frames * hann(size) / 1.5).reshape(count, 4, -1)
     summed = np.zeros((count + 3, size // 4), np.float32)
     for part in range(4):
         summed[part : part + count] += quarters[:, part]
@@ -144,4 +137,4 @@ def _excite(samples: Samples, responses: Array, rng: Generator, *, breath: Array
     centres = np.arange(len(noise)) * (_FILTER_FRAME // 4) / _PITCH_HOP
     voicing = np.interp(centres, np.arange(len(track)), ~np.isnan(track))[:, None] * (1 - breath**2)
     source = np.sqrt(voicing) * pulses + np.sqrt(1 - voicing) * noise
-    return _inverse_stft(source * responses / np.linalg.norm(_window(_FILTER_FRAME)))
+    return _inverse_stft(source * responses / np.linalg.norm(hann(_FILTER_FRAME)))
